@@ -29,10 +29,11 @@ class Moments:
 
     @cached_property
     def factor(self) -> np.ndarray:
-        """F with F Fᵀ = covariance, with as many columns as the covariance has rank."""
-        values, vectors = np.linalg.eigh(self.covariance)
-        kept = values > _rounding_level(values)
-        return vectors[:, kept] * np.sqrt(values[kept])
+        """F with F Fᵀ = covariance, with as many columns as the covariance has rank: Cholesky's, with pivots."""
+        from scipy.linalg.lapack import dpstrf
+
+        lower, pivots, rank, _ = dpstrf(self.covariance, lower=True)
+        return np.tril(lower)[np.argsort(pivots), :rank]
 
 
 def frechet_distance(real: Moments, fake: Moments) -> float:

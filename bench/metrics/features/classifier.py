@@ -11,7 +11,7 @@ from torch.nn.functional import cross_entropy, interpolate
 
 from bench.data.dataset import DATA_SEED, Dataset
 from bench.files import cache_folder, digest
-from bench.metrics.features.extractor import Extractor, FeatureNetwork
+from bench.metrics.features.extractor import Extractor, FeatureNetwork, threads
 
 VERSION = 1
 """Raise it with any change to the network or its training."""
@@ -82,14 +82,10 @@ def _fit(dataset: Dataset, targets: np.ndarray) -> Classifier:
 
 def train_classifier(dataset: Dataset, path: Path) -> None:
     """On the CPU with a fixed seed and thread count, so that a machine always gets the same weights."""
-    threads, targets = torch.get_num_threads(), _targets(dataset)
-    torch.set_num_threads(THREADS)
-    try:
-        with torch.random.fork_rng([]), torch.enable_grad():
-            torch.default_generator.manual_seed(DATA_SEED)
-            network = _fit(dataset, targets)
-    finally:
-        torch.set_num_threads(threads)
+    targets = _targets(dataset)
+    with threads(THREADS), torch.random.fork_rng([]), torch.enable_grad():
+        torch.default_generator.manual_seed(DATA_SEED)
+        network = _fit(dataset, targets)
     path.write_bytes(save(network.state_dict()))
     held_out = dataset.subset("all_held_out").part(0, 2000)
     if len(held_out) and (known := targets[held_out.rows] >= 0).any():

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import torch
+from joblib import Parallel, delayed
 from torch import Tensor, nn
 
 
@@ -22,6 +23,17 @@ def full_float32() -> Iterator[None]:
     finally:
         for backend, precision in zip(backends, before, strict=True):
             backend.fp32_precision = precision
+
+
+@contextmanager
+def threads(count: int) -> Iterator[None]:
+    """For each operation, in this thread and in any that starts meanwhile."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 class FeatureNetwork(nn.Module):
@@ -44,19 +56,25 @@ class Extractor:
     def features(self, batches: Iterable[np.ndarray], count: int) -> np.ndarray:
         """Features of `count` uint8 images, which come in batches of any size."""
         size = self.network.gpu_batch if self.device.type == "cuda" else self.network.cpu_batch
+        parts = (batch[start : start + size] for batch in batches for start in range(0, len(batch), size))
         features, done = np.empty(0), 0
-        for batch in batches:
-            with torch.inference_mode(), full_float32():
-                for images in torch.tensor(batch, device=self.device).split(size):
-                    rgb = images.expand(-1, 3, -1, -1).contiguous(memory_format=torch.channels_last)
-                    part = self.network(rgb / 255).cpu().numpy()
-                    if not done:
-                        features = np.empty((count, part.shape[1]), part.dtype)
-                    features[done : done + len(part)] = part
-                    done += len(part)
+        # Whole batches side by side are faster than one batch on all cores, which meet after every layer.
+        at_once = torch.get_num_threads() if self.device.type == "cpu" else 1
+        with full_float32(), threads(1):
+            parallel = Parallel(at_once, backend="threading", batch_size=1, return_as="generator")
+            for part in parallel(map(delayed(self._of_part), parts)):
+                if not done:
+                    features = np.empty((count, part.shape[1]), part.dtype)
+                features[done : done + len(part)] = part
+                done += len(part)
         if done != count or not np.isfinite(features).all():
             raise RuntimeError(f"{self.name} gave features for {done} of {count} images, or some that are not finite")
         return features
+
+    @torch.inference_mode()
+    def _of_part(self, images: np.ndarray) -> np.ndarray:
+        rgb = torch.tensor(images, device=self.device).expand(-1, 3, -1, -1)
+        return self.network(rgb.contiguous(memory_format=torch.channels_last) / 255).cpu().numpy()
 
     def logits(self, features: np.ndarray) -> Tensor | None:
         with torch.inference_mode(), full_float32():

@@ -7,6 +7,7 @@ from torch.nn.functional import interpolate, linear
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 from torchvision.models.inception import BasicConv2d, Inception3
 
+from bench.metrics.features.convolutions import Packed, Spectral, fastest
 from bench.metrics.features.extractor import FeatureNetwork
 
 
@@ -25,41 +26,43 @@ def inception_v3(for_fid: bool, classes: int) -> Inception3:
 
 
 class FoldedBlock(nn.Module):
-    """A convolution with its batch norm folded in, and the ReLU.
-
-    On a CPU they are one oneDNN call, on weights that are laid out once. PyTorch's own dispatch would lay them out
-    in each call, and on one thread it gives the 1x1 convolutions to a kernel of half the speed.
-    """
+    """A convolution with its batch norm folded in, and the ReLU."""
 
     def __init__(self, block: BasicConv2d) -> None:
         super().__init__()
-        self.conv, self._packed = fuse_conv_bn_eval(block.conv, block.bn), dict[torch.Size, Tensor]()
+        self.conv = fuse_conv_bn_eval(block.conv, block.bn)
+        self._on_cpu: Packed | Spectral | None = None
 
     def forward(self, maps: Tensor) -> Tensor:
-        conv, mkldnn = self.conv, torch.ops.mkldnn
         if not (maps.is_cpu and torch.backends.mkldnn.is_available()):
-            return conv(maps).relu_()
-        geometry = conv.padding, conv.stride, conv.dilation, conv.groups
-        if maps.shape not in self._packed:
-            self._packed = {maps.shape: mkldnn._reorder_convolution_weight(conv.weight, *geometry, maps.shape)}
-        return mkldnn._convolution_pointwise(maps, self._packed[maps.shape], conv.bias, *geometry, "relu", [], "")
+            return self.conv(maps).relu_()
+        self._on_cpu = self._on_cpu or fastest(self.conv, maps.shape[-1])
+        return self._on_cpu(maps)
 
 
 class Inception(FeatureNetwork):
     """The 2,048 features of the last pooling layer."""
 
+    cpu_batch = 16
+
     def __init__(self, state: dict[str, Tensor], for_fid: bool) -> None:
         super().__init__()
-        self.body = inception_v3(for_fid, len(state["fc.weight"])).eval()
-        self.body.load_state_dict({name: value for name, value in state.items() if not name.startswith("AuxLogits.")})
-        for name, block in list(self.body.named_modules()):
+        network = inception_v3(for_fid, len(state["fc.weight"])).eval()
+        network.load_state_dict({name: value for name, value in state.items() if not name.startswith("AuxLogits.")})
+        for name, block in list(network.named_modules()):
             if isinstance(block, BasicConv2d):
-                self.body.set_submodule(name, FoldedBlock(block))
-        self.head, self.body.fc = self.body.fc, nn.Identity()
+                network.set_submodule(name, FoldedBlock(block))
+        *layers, _dropout, self.head = network.children()
+        coarse = layers.index(network.Mixed_6b)
+        self.fine, self.coarse = nn.Sequential(*layers[:coarse]), nn.Sequential(*layers[coarse:], nn.Flatten())
+
+    def _fine(self, images: Tensor) -> Tensor:
+        resized = interpolate(images, (299, 299), mode="bilinear", align_corners=False)
+        return self.fine(resized.mul_(2).sub_(1).contiguous(memory_format=torch.channels_last))
 
     def forward(self, images: Tensor) -> Tensor:
-        resized = interpolate(images, (299, 299), mode="bilinear", align_corners=False)
-        return self.body((2 * resized - 1).contiguous(memory_format=torch.channels_last))
+        """On a CPU, the fine maps of two images fit in the cache, while the coarse layers' weights want a batch."""
+        return self.coarse(torch.cat([self._fine(part) for part in images.split(2 if images.is_cpu else len(images))]))
 
     def logits(self, features: Tensor) -> Tensor:
         """Without the bias, as the Inception Score is usually computed."""
