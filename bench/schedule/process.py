@@ -13,6 +13,9 @@ from bench.files import cache_folder
 from bench.schedule.worker import BUSY
 from bench.train.job import Job
 
+KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**30)}
+"""Without these, glibc returns a step's buffers to the system, and the next step pays a fault for each page."""
+
 
 class Worker:
     """Lives on between runs. After a failure it is replaced, since a CUDA error leaves a process unusable."""
@@ -20,6 +23,7 @@ class Worker:
     def __init__(self, gpu: str | None, threads: int) -> None:
         limits = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads))
         self._environment = {
+            **KEEP_MEMORY,
             **os.environ,
             **limits,
             "CUDA_VISIBLE_DEVICES": gpu or "",

@@ -1,6 +1,7 @@
 """A worker process: it takes a job per line of its input, and answers with lines of progress and an outcome."""
 
 import errno
+import gc
 import json
 import logging
 import os
@@ -69,8 +70,14 @@ def main(device: str) -> None:
         print(json.dumps(message), file=answers)
 
     threading.Thread(target=listen, daemon=True).start()
+    gc.disable()
+    import torch._dynamo  # noqa: F401 - every optimiser imports it, which is no part of a run's set-up
+
     import bench.train.run  # noqa: F401 - slow, so it is done while the launcher prepares
     from bench.train.job import Job
+
+    gc.freeze()
+    gc.enable()
 
     while True:
         answer(outcome=attempt(Job.model_validate_json(jobs.get()), device, lambda done: answer(progress=done)))

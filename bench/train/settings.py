@@ -13,7 +13,8 @@ from bench.train.catalog import architecture_classes
 from bench.train.variant import Variant, options_model
 
 TRAINING_VERSION = 1
-"""Part of every run's id. Raise it when a change to `train`, `nets` or a default below changes a run's weights."""
+"""Part of every run's id. Raise it when a change to `train`, `nets` or a default below changes a run's course by
+more than rounding."""
 
 Size = Annotated[int, Field(gt=0, le=16_384), NUMBER]
 

@@ -10,6 +10,7 @@ from pydantic import create_model
 from torch import Tensor, nn
 
 from bench.nets import Architecture
+from bench.nets.pairs import on_both
 from bench.settings import Frozen
 
 if TYPE_CHECKING:
@@ -97,8 +98,8 @@ class Variant(nn.Module):
         return Networks(architecture.generator(), architecture.critic())
 
     def scores(self, nets: Networks, batch: Batch) -> tuple[Tensor, Tensor]:
-        """A score per real and per fake sample, higher for "real". Two passes: batch norm sees them apart."""
-        return nets.d(batch.real), nets.d(batch.fake)
+        """A score per real and per fake sample, higher for "real". Batch norm sees the two batches apart."""
+        return on_both(nets.d, batch.real, batch.fake)
 
     def after_d_step(self, nets: Networks, loss: Loss) -> None:
         """Act after the discriminator's update, as weight clipping does."""

@@ -1,0 +1,22 @@
+"""One pass over a real and a fake batch together, wherever that gives what two passes give."""
+
+import torch
+from torch import Tensor, nn
+
+from bench.nets.layers import ToMaps, ToVectors
+from bench.nets.linear import Linear
+from bench.nets.resnet import Residual, SumOverPixels
+
+PER_SAMPLE = {
+    *(nn.Sequential, Residual, nn.Flatten, ToMaps, ToVectors, SumOverPixels, nn.AvgPool2d),
+    *(Linear, nn.Linear, nn.Conv2d, nn.GroupNorm, nn.LayerNorm, nn.ELU, nn.LeakyReLU, nn.ReLU),
+}
+"""Layers without state that treat each sample alone. Batch norm, spectral norm and any subclass are not among them."""
+
+
+def on_both(network: nn.Module, real: Tensor, fake: Tensor) -> tuple[Tensor, Tensor]:
+    """Apart if only the fakes need a gradient, which a joint pass would compute for both."""
+    if fake.requires_grad or not all(type(layer) in PER_SAMPLE for layer in network.modules()):
+        return network(real), network(fake)
+    first, second = network(torch.cat([real, fake])).tensor_split([len(real)])
+    return first, second

@@ -1,0 +1,31 @@
+import copy
+
+import pytest
+import torch
+
+from bench.nets import ARCHITECTURES
+from bench.nets.pairs import on_both
+
+
+@pytest.mark.parametrize("norm", ["none", "layer", "batch", "spectral"])
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_scores_gradients_and_state_equal_those_of_two_passes(architecture, norm):
+    joint = ARCHITECTURES[architecture]["images"]((3, 16, 16), 6, 4, norm).critic().double()
+    apart, passes = copy.deepcopy(joint), []
+    joint.register_forward_hook(lambda *_: passes.append(1))
+    real, fake = torch.randn(2, 5, 3, 16, 16, dtype=torch.float64)
+    outcomes = []
+    for network, (first, second) in ((joint, on_both(joint, real, fake)), (apart, (apart(real), apart(fake)))):
+        (first.square().mean() - second.mean()).backward()
+        outcomes.append([first, second, *network.buffers(), *(weight.grad for weight in network.parameters())])
+    torch.testing.assert_close(*outcomes)
+    assert len(passes) == (1 if norm in ("none", "layer") else 2)
+
+
+def test_an_unknown_layer_sees_the_batches_apart():
+    class Centred(torch.nn.ReLU):
+        def forward(self, values):
+            return values - values.mean()
+
+    scores = on_both(torch.nn.Sequential(Centred()), torch.ones(2), torch.zeros(2))
+    assert torch.cat(scores).tolist() == [0] * 4
