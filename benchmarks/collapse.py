@@ -114,7 +114,10 @@ def rows(runs: list[Run], rise: float) -> Iterator[list[str]]:
         for signal in ("SFD", "JSD", "EMD", "falling k"):
             found = [alarms(run, rise)[signal] for run in group if signal in alarms(run, rise)]
             cells.append(f"{sum(check is not None and check >= earliest for check in found)} of {len(found)}")
-        verdicts = [collapse.detect(range(CHECKS), [row["sfd"] for row in run["rows"]], run["spread"]) for run in group]
+        series = [[[row[name] for row in run["rows"]] for name in ("sfd", "pixel_spread")] for run in group]
+        verdicts = [
+            collapse.detect(range(CHECKS), *each, run["spread"]) for each, run in zip(series, group, strict=True)
+        ]
         steps = [each.collapse_step for each in verdicts if (each.collapse_step or -1) >= earliest]
         late = f", at most {max(steps) - ONSET} checks late" if earliest and steps else ""  # type: ignore[operator,type-var]
         yield [name, *cells, f"{len(steps)}{late}", str(sum(bool(each.never_diverse) for each in verdicts))]

@@ -10,9 +10,11 @@ from bench.store.record import Collapse
 WINDOW = 5
 """Checks in the running median, so that a spike of one or two is no collapse."""
 RISE = 1.5
-DIVERSE = 0.6
+NEAR = 0.6
 """SFD as a share of the data's spread. No constant generator gets below 1."""
 COLLAPSED = 0.3
+VARIED = 0.5
+"""The samples' own spread, as a share of the data's."""
 
 
 def smoothed(series: np.ndarray) -> np.ndarray:
@@ -20,22 +22,29 @@ def smoothed(series: np.ndarray) -> np.ndarray:
     return np.median(sliding_window_view(series, WINDOW), axis=1)
 
 
+def _final_stretch(sound: np.ndarray) -> int | None:
+    """The check from which no entry of a smoothed series is sound; None if its last is."""
+    return None if sound[-1] else int(np.flatnonzero(sound)[-1]) + 1 + WINDOW // 2
+
+
 def lasting_rise(series: np.ndarray, rise: float = RISE, level: float = 0.0) -> int | None:
     """The check from which the series stays, to its end, above `level` and `rise` times its earlier best."""
     smooth = smoothed(series)
-    limit = np.maximum(rise * np.minimum.accumulate(smooth), level)
-    if smooth[-1] <= limit[-1]:
-        return None
-    start = int(np.flatnonzero(smooth <= limit)[-1]) + 1
-    return start + WINDOW // 2
+    return _final_stretch(smooth <= np.maximum(rise * np.minimum.accumulate(smooth), level))
 
 
-def detect(g_steps: Sequence[int], sfd: Sequence[float], spread: float) -> Collapse:
-    """A run that never became diverse had nothing to collapse from. With too few checks nothing is said."""
-    if len(sfd) < WINDOW or not spread:
+def detect(g_steps: Sequence[int], sfd: Sequence[float], spreads: Sequence[float], real_spread: float) -> Collapse:
+    """SFD cannot tell a narrow generator from a poor one, so a run that never came near is judged by its spread.
+
+    With too few checks nothing is said.
+    """
+    if len(sfd) < WINDOW or not real_spread:
         return Collapse()
-    relative = np.array(sfd) / spread
-    if smoothed(relative).min() > DIVERSE:
+    relative, varied = np.array(sfd) / real_spread, smoothed(np.array(spreads)) >= VARIED * real_spread
+    if smoothed(relative).min() <= NEAR:
+        onset = lasting_rise(relative, level=COLLAPSED)
+    elif varied.any():
+        onset = _final_stretch(varied)
+    else:
         return Collapse(collapsed=False, never_diverse=True)
-    onset = lasting_rise(relative, level=COLLAPSED)
     return Collapse(collapsed=onset is not None, collapse_step=onset and g_steps[onset], never_diverse=False)

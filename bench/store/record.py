@@ -73,6 +73,12 @@ class Histogram(Frozen):
     bound: float
     counts: tuple[int, ...]
 
+    @property
+    def edge_share(self) -> float:
+        """The share of the counts in the outer tenth of the range, which clipping fills."""
+        edge = round(len(self.counts) / 20)
+        return sum(self.counts[:edge] + self.counts[-edge:]) / sum(self.counts)
+
 
 class Scored(Frozen):
     measure: Measure

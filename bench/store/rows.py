@@ -33,6 +33,7 @@ def _measured(run: PlannedRun, record: Record, snapshot: Snapshot) -> Row:
     )
     row |= _work(run, snapshot.d_steps, snapshot.g_steps) | _times(snapshot.clocks)
     row |= snapshot.accuracy.model_dump() | snapshot.collapse.model_dump()
+    row["d_edge_share"] = snapshot.d_weights and snapshot.d_weights.edge_share
     # Only what a run of this length alone would have evaluated counts, not the grid's shorter lengths.
     earlier = [record.snapshots[stop] for stop in run.every if stop < snapshot.d_steps and stop in record.snapshots]
     taken = [scored for seen in (*earlier, snapshot) for scored in _shown(run, seen)]

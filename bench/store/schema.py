@@ -36,7 +36,7 @@ RESULTS = _columns(
     (WHOLE, "threads runs_per_device"),
     (TEXT, "precision execution execution_note"),
     (FLAG, "contended"),
-    (REAL, "d_accuracy d_accuracy_real d_accuracy_fake d_auc fid fid_best"),
+    (REAL, "d_accuracy d_accuracy_real d_accuracy_fake d_auc d_edge_share fid fid_best"),
     (TEXT, "fid_features fid_weights fid_reference"),
     (WHOLE, "fid_samples fid_real_samples"),
     (REAL, "fid_floor copies kid kid_std is is_std sample_precision recall density coverage"),
@@ -58,7 +58,7 @@ SCORES = _columns(
 RUN_HISTORY = _columns(
     _WORK,
     (REAL, "epochs train_seconds d_loss g_loss d_loss_std g_loss_std d_accuracy d_accuracy_real d_accuracy_fake k"),
-    (REAL, "sfd sfd_floor jsd jsd_pixel emd modes high_quality reverse_kl"),
+    (REAL, "sfd sfd_floor jsd jsd_pixel emd pixel_spread modes high_quality reverse_kl"),
 )
 HISTORY = pa.unify_schemas([IDENTITY, RUN_HISTORY])
 

@@ -76,13 +76,15 @@ class Monitor:
     def check(self, trainer: Trainer) -> Row:
         fake = SampleSet.of(generate(trainer.generator, trainer.recipe, self._count, self._device))
         comparison = Comparison(self._real, fake, self._device)
-        return {score.metric: score.value for metric in self._metrics for score in metric(comparison)}
+        row = {score.metric: score.value for metric in self._metrics for score in metric(comparison)}
+        return row | ({"pixel_spread": histograms(fake, self._device).spread} if "sfd" in row else {})
 
     def collapse(self, history: Sequence[Row], d_steps: int) -> Collapse:
         rows = [row for row in history if row["d_steps"] <= d_steps and row.get("sfd") is not None]
         if not rows:
             return Collapse()
-        return collapse.detect([row["g_steps"] for row in rows], [row["sfd"] for row in rows], self.spread)
+        g_steps, sfd, spreads = ([row.get(name) or 0 for row in rows] for name in ("g_steps", "sfd", "pixel_spread"))
+        return collapse.detect(g_steps, sfd, spreads, self.spread)
 
     @property
     def spread(self) -> float:

@@ -9,8 +9,8 @@ from bench.store.record import Collapse
 LEARNING = [1.4, 1.0, 0.7, 0.4, 0.3]
 
 
-def verdict(series):
-    return detect([100 * index for index in range(len(series))], [0.5 * value for value in series], spread=0.5)
+def verdict(series, spreads=0.1):
+    return detect(range(0, 100 * len(series), 100), 0.5 * np.array(series), 0.5 * np.resize(spreads, len(series)), 0.5)
 
 
 @given(st.integers(5, 40), st.integers(3, 40), st.floats(0.5, 1.5), st.integers(0, 1000))
@@ -30,3 +30,9 @@ def test_a_spike_a_recovery_and_a_rise_near_the_floor_are_no_collapse(rest):
 def test_a_run_that_never_became_diverse_and_one_too_short_to_judge():
     assert verdict([1.4] + [1.0] * 9) == Collapse(collapsed=False, never_diverse=True)
     assert verdict(LEARNING[:4]) == Collapse()
+
+
+def test_a_run_that_stays_far_from_the_data_is_judged_by_its_own_spread():
+    assert verdict([0.8] * 12, spreads=0.9) == Collapse(collapsed=False, never_diverse=False)
+    narrowing = verdict([0.8] * 7 + [1.0] * 5, spreads=[0.9] * 7 + [0.1] * 5)
+    assert narrowing == Collapse(collapsed=True, collapse_step=700, never_diverse=False)
