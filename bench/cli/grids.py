@@ -68,12 +68,17 @@ def fetch(grid: str) -> None:
 @options.metrics
 @click.option("--samples", type=int, metavar="N")
 @click.option("--reference", type=click.Choice(["train", "test"]))
+@click.option("--final", is_flag=True, help="Only the longest length, and no trials of a search.")
+@click.option("--batch-size", type=options.COUNT, multiple=True, metavar="N", help="Only this one; repeatable.")
 @options.devices
-def rescore(results: Path, devices: str | None, weights: Path | None, **changes: Any) -> None:
+def rescore(
+    results: Path, final: bool, batch_size: tuple[int, ...], devices: str | None, weights: Path | None, **changes: Any
+) -> None:
     """Add scores to finished runs, without training. Options default to the grid's."""
     from bench.schedule.display import plain_console
     from bench.schedule.launch import Options
+    from bench.schedule.rescore import Rows
     from bench.schedule.rescore import rescore as add_scores
 
     changes = _given(changes | {"weights": weights and weights.resolve()})
-    _close(results, add_scores(results, changes, Options(devices=devices), plain_console()))
+    _close(results, add_scores(results, changes, Rows(final, batch_size), Options(devices=devices), plain_console()))

@@ -1,16 +1,18 @@
-"""The pixel distances before and after mode collapse, as in Table 4 of the SFGAN paper."""
+"""How the pixel distances show mode collapse: before and after it, and beside a classifier's count of classes."""
 
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 
-from bench.report.cells import ROW_TITLES, number, over_seeds, whole
+from bench.report.cells import MISSING, ROW_TITLES, number, over_seeds, whole
 from bench.report.document import Cell, Table, sentences
 from bench.report.seeds import Seeds
 from bench.report.study import RUN, Study
 
 DISTANCES = {"jsd": "JSD", "emd": "EMD", "sfd": "SFD"}
+FEWEST_RUNS, RESAMPLES = 10, 2000
 
 
 def last_finished(results: pd.DataFrame) -> pd.DataFrame:
@@ -29,6 +31,7 @@ def _split_runs(study: Study) -> pd.DataFrame:
 
 
 def collapse_tables(study: Study, dataset: str) -> Iterator[Table]:
+    """As Table 4 of the SFGAN paper."""
     runs, run = _split_runs(study), ["variant_arm", "run_id"]
     checks = study.history[[*run, "d_steps", "g_steps", *DISTANCES]].dropna()
     checks = checks.merge(runs[[*run, "d_steps", "split"]], on=run, suffixes=("", "_end"))
@@ -59,3 +62,35 @@ def collapse_tables(study: Study, dataset: str) -> Iterator[Table]:
     header = [*ROW_TITLES[:2], "Outcome", "Seeds", *(["Median split"] if len(sides) > 1 else [])]
     header += [f"{title} {side}" for title in DISTANCES.values() for side in sides.values()]
     yield Table(f"collapse-{dataset}", caption, header, rows)
+
+
+def _correlations(values: np.ndarray) -> np.ndarray:
+    """Spearman's, of each further column with the first. The rows are on the last axis but one."""
+    ranks = rankdata(values, axis=-2) - (values.shape[-2] + 1) / 2
+    ranks /= np.maximum(np.linalg.norm(ranks, axis=-2, keepdims=True), 1e-12)
+    return (ranks[..., :1] * ranks[..., 1:]).sum(-2)
+
+
+def signal_tables(study: Study, dataset: str) -> Iterator[Table]:
+    """The detector reads SFD, so its verdicts would favour SFD. The classifier's do not."""
+    titles = {"sfd": "SFD", "emd": "EMD", "jsd": "JSD", "jsd_pixel": "JSD by pixel"}
+    runs = last_finished(pd.concat([each.results for each in (study, study.search) if each], ignore_index=True))
+    columns = ["class_kl", *(name for name in titles if runs[name].notna().any())]
+    # A folder has one protocol.
+    for _, group in runs.dropna(subset=columns).groupby("folder", sort=False):
+        if "sfd" not in columns or len(columns) < 3 or len(group) < FEWEST_RUNS:
+            continue
+        values = group[columns].to_numpy(float)
+        drawn = _correlations(np.random.default_rng(0).choice(values, (RESAMPLES, len(values))))
+        lows, highs = np.quantile(drawn[:, :1] - drawn, [0.025, 0.975], axis=0)
+        leads = [Cell(f"{a:.2f} to {b:.2f}", {"low": a, "high": b}) for a, b in zip(lows, highs, strict=True)]
+        rows: list[list[Cell | str]] = [
+            [titles[name], number(rho, ".2f"), MISSING if name == "sfd" else lead]
+            for name, rho, lead in zip(columns[1:], _correlations(values), leads, strict=True)
+        ]
+        caption = sentences(
+            f"How well each pixel distance follows the loss of classes on {dataset}: its rank correlation with the",
+            f"class KL over the last rows of {len(group):,} runs, trials included.",
+            "SFD's lead has a 95% bootstrap interval over those runs.",
+        )
+        yield Table(f"signals-{dataset}", caption, ["Distance", "Correlation", "SFD's lead"], rows)

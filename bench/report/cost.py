@@ -1,4 +1,4 @@
-"""Tables of time, throughput and discriminator accuracy, by batch size and length."""
+"""Tables of time and throughput, by batch size and length."""
 
 from collections.abc import Iterator
 
@@ -8,8 +8,6 @@ from bench.report.cells import LEGEND, ROW_TITLES, marked, over_seeds, pivot
 from bench.report.document import Table, sentences
 from bench.report.seeds import tally
 from bench.report.study import ROW, Study, keys_of
-
-ACCURACIES = {"d_accuracy": "Accuracy", "d_accuracy_real": "On real", "d_accuracy_fake": "On fake", "d_auc": "AUC"}
 
 
 def contended(timings: pd.DataFrame, columns: list[str]) -> set[tuple]:
@@ -35,19 +33,3 @@ def time_tables(study: Study, dataset: str) -> Iterator[Table]:
             cells = {key: marked(over_seeds(seeds), key in shared) for key, seeds in tally(rows, ROW, column).items()}
             caption = sentences(what, LEGEND, timed_note(conditions, rows))
             yield pivot(f"{name}-{dataset}", caption, ROW_TITLES[:2], cells)
-
-
-def accuracy_tables(study: Study, dataset: str) -> Iterator[Table]:
-    if study.results.d_accuracy.isna().all():
-        return
-    cells = {
-        (*key, title): over_seeds(seeds, count=column == "d_accuracy")
-        for column, title in ACCURACIES.items()
-        for key, seeds in tally(study.results, ROW, column).items()
-    }
-    caption = sentences(
-        f"Discriminator accuracy on {dataset}, on held-out real and fresh generated samples.",
-        "A diagnostic, not a ranking: a dead discriminator also scores 0.5.",
-        LEGEND,
-    )
-    yield pivot(f"accuracy-{dataset}", caption, ROW_TITLES, cells)

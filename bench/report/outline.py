@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from bench.report import cost, curves, findings, quality, samples, standings
+from bench.report import cost, curves, diagnostics, findings, quality, samples, standings
 from bench.report.arms import settings_tables, tuning_note
 from bench.report.budgets import Budgets, equal_time_table, target_table
-from bench.report.collapse import collapse_tables
+from bench.report.collapse import collapse_tables, signal_tables
 from bench.report.contests import Contest, hold_contests
 from bench.report.document import Findings, Heading, Part, Picture, Table, sentences
 from bench.report.histories import history_figures
@@ -104,7 +104,9 @@ class _Chapter:
             "Training",
             *(chain(history_figures(*batch), samples.snapshot_figures(*batch)) for batch in batches),
             collapse_tables(study, dataset),
-            cost.accuracy_tables(study, dataset),
+            signal_tables(study, dataset),
+            diagnostics.accuracy_tables(study, dataset),
+            diagnostics.dynamics_tables(study, dataset),
         )
 
 

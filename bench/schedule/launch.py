@@ -20,7 +20,7 @@ from bench.schedule.local import run_local
 from bench.schedule.remote import check_backend, run_remote
 from bench.schedule.slots import Machine
 from bench.schedule.task import Task
-from bench.store.plan import Plan, real_sheet
+from bench.store.plan import PLAN, Plan, real_sheet
 from bench.store.record import Record, RunFolder
 from bench.store.standing import Standing
 from bench.store.tables import write_tables
@@ -136,6 +136,8 @@ def launch(grid: Grid, results: Path, options: Options, console: Console, dry_ru
     """Returns the number of runs that failed."""
     if results.exists() and not results.is_dir():
         raise InputError(f"{results}: is a file; --out needs a folder")
+    if (results / "results.parquet").exists() and not (results / PLAN).exists():
+        raise InputError(f"{results}: holds tables without their runs, which would be lost; choose another --out")
     datasets = load_data(grid, download=False)
     survey = Survey.of(grid, datasets, results)
     machine = machine_for(results, len(survey.standings), options, grid.cluster)

@@ -1,5 +1,6 @@
 """`bench rescore`: more scores for the rows that a results folder has, from their stored generators."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from bench.metrics.evaluation import Evaluation
 from bench.schedule.launch import Options, dispatch, machine_for
 from bench.schedule.task import Task
 from bench.settings import validated
-from bench.store.plan import Plan
+from bench.store.plan import Plan, PlannedRun
 from bench.store.record import RunFolder, read_model
 from bench.train.job import Job, RunSettings
 
@@ -34,15 +35,30 @@ def _evaluation(own: Evaluation, changes: dict[str, Any]) -> Evaluation:
     return validated(Evaluation, **kept | {"metrics": own.metrics or None} | changes)
 
 
-def rescore(results: Path, changes: dict[str, Any], options: Options, console: Console) -> int:
+@dataclass(frozen=True)
+class Rows:
+    """Which rows to score."""
+
+    final: bool = False
+    batch_sizes: tuple[int, ...] = ()
+
+    def stops(self, run: PlannedRun) -> list[int]:
+        if run.batch_size not in (self.batch_sizes or [run.batch_size]) or (self.final and run.role == "trial"):
+            return []
+        return [length.d_steps for length in (run.lengths[-1:] if self.final else run.lengths)]
+
+
+def rescore(results: Path, changes: dict[str, Any], rows: Rows, options: Options, console: Console) -> int:
     """Returns the number of runs that failed."""
     plan, tasks = Plan.read(results), []
+    if absent := set(rows.batch_sizes) - (sizes := {run.batch_size for run in plan.runs}):
+        raise InputError(f"{results}: has no batch size {min(absent)}; it has {', '.join(map(str, sorted(sizes)))}")
     machine = machine_for(results, len(plan.runs), options)
     prepared: dict[str, dict[str, Any]] = {}
     for run in {run.run_id: run for run in plan.runs}.values():
         folder = RunFolder.of(results.resolve(), run.run_id)
         record = folder.read()
-        if not (stops := tuple(length.d_steps for length in run.lengths if length.d_steps in record.snapshots)):
+        if not (stops := tuple(stop for stop in rows.stops(run) if stop in record.snapshots)):
             continue
         settings = read_model(RunSettings, folder.settings)
         if run.data_hash not in prepared:

@@ -134,6 +134,21 @@ def test_rescore_adds_scores_and_keeps_the_earlier_ones(monkeypatch):
     assert "Scoring 0 runs" in cli("rescore", "results/g", "--samples", 32).output
 
 
+def test_rescore_can_keep_to_the_final_rows_of_one_batch_size():
+    run(epochs=[1, 2], batch_sizes=[16, 32], tune="{trials: 2, ranges: {lr: [1e-3]}}", evaluate=FID)
+    assert cli("rescore", "results/g", "--metrics", "emd", "--final", "--batch-size", 32).exit_code == 0
+    scores = bench.load("results/g", "scores").query("metric == 'emd'")
+    assert scores[["role", "batch_size", "epochs"]].to_numpy().tolist() == [["winner", 32, 2]]
+    assert "has no batch size 8; it has 16, 32" in cli("rescore", "results/g", "--batch-size", 8).output
+
+
+def test_a_run_never_replaces_tables_that_came_without_their_runs():
+    run()
+    shutil.copytree("results/g", "kept", ignore=shutil.ignore_patterns("runs", "plan.json"))
+    assert "would be lost" in cli("run", "--grid", grid(epochs=1), "--out", "kept").output
+    assert bench.load("kept").epochs.tolist() == [2]
+
+
 def test_rescore_prepares_the_data_again_and_refuses_changed_data(empty_cache):
     image_folder("mine", clothes()[0][:40])
     run(datasets="./mine")

@@ -1,13 +1,17 @@
 import shutil
 from math import nan
 
+import numpy as np
+import pandas as pd
 import pytest
 from report.reading import Report
 from report.simulated import Run, seeds, simulate
+from scipy.stats import spearmanr
 
 from bench.report.cells import over_seeds
 from bench.report.seeds import Seeds
 from bench.store.protocol import STANDARD_WEIGHTS, metric_title
+from bench.store.record import Histogram
 
 LOW, HIGH = [10, 11, 12, 13, 14], [20, 21, 22, 23, 24]
 
@@ -167,3 +171,29 @@ def test_published_figures_stand_alone_and_only_for_their_data_sets():
 
 def test_a_data_set_without_fid_is_judged_by_what_it_has():
     assert Report(simulate("r", [Run("a", metric="sfd")])).tables["sfd-final"].main
+
+
+def edited(folder, table, **columns):
+    """Only the tables remain, with these columns replaced."""
+    shutil.rmtree(folder / "runs", ignore_errors=True)
+    pd.read_parquet(path := folder / f"{table}.parquet").assign(**columns).to_parquet(path)
+    return folder
+
+
+def test_the_noise_of_a_loss_is_its_median_over_the_second_half():
+    folder = simulate("r", seeds("a", [1, 2]), history_rows=6)
+    report = Report(edited(folder, "history", d_loss_std=[9, 9, 9, 1, 2, 7, 9, 9, 9, 4, 4, 4], g_loss_std=0.5))
+    assert report.rows("dynamics-mnist")[0][3:5] == ["3.00 ± 1.41 (n=2)", "0.500 ± 0.000"]
+
+
+def test_the_edge_is_the_outer_tenth_of_a_histogram():
+    assert Histogram(bound=1, counts=[1] * 60).edge_share == 0.1
+    assert Histogram(bound=1, counts=[4] + [0] * 29 + [2] + [0] * 29 + [4]).edge_share == 0.8
+
+
+def test_each_pixel_distance_is_held_against_the_loss_of_classes():
+    lost, noise = np.arange(12.0), np.random.default_rng(0).integers(4, size=12) * 1.0
+    folder = edited(simulate("r", seeds("a", lost)), "results", class_kl=lost, sfd=lost**2, emd=-lost, jsd=noise)
+    sfd, emd, jsd = Report(folder).rows("signals-mnist")
+    assert (sfd, emd) == (["SFD", "1.00", "–"], ["EMD", "-1.00", "2.00 to 2.00"])
+    assert jsd[1] == f"{spearmanr(lost, noise).statistic:.2f}"

@@ -1,0 +1,50 @@
+"""Tables that describe training and rank nothing: discriminator accuracy, the noise of losses, clipped weights."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from bench.report.cells import LEGEND, ROW_TITLES, over_seeds, pivot
+from bench.report.document import Cell, Table, sentences
+from bench.report.seeds import tally
+from bench.report.study import ROW, RUN, Study
+
+ACCURACIES = {"d_accuracy": "Accuracy", "d_accuracy_real": "On real", "d_accuracy_fake": "On fake", "d_auc": "AUC"}
+NOISES = {"d_loss_std": "Noise of D's loss", "g_loss_std": "Noise of G's loss"}
+
+
+def _cells(rows: pd.DataFrame, titles: dict[str, str]) -> dict[tuple, Cell]:
+    """Only the first column counts the seeds."""
+    return {
+        (*key, title): over_seeds(seeds, count=not index)
+        for index, (column, title) in enumerate(titles.items())
+        for key, seeds in tally(rows, ROW, column).items()
+    }
+
+
+def accuracy_tables(study: Study, dataset: str) -> Iterator[Table]:
+    if study.results.d_accuracy.notna().any():
+        caption = sentences(
+            f"Discriminator accuracy on {dataset}, on held-out real and fresh generated samples.",
+            "A diagnostic, not a ranking: a dead discriminator also scores 0.5.",
+            LEGEND,
+        )
+        yield pivot(f"accuracy-{dataset}", caption, ROW_TITLES, _cells(study.results, ACCURACIES))
+
+
+def dynamics_tables(study: Study, dataset: str) -> Iterator[Table]:
+    row = [*RUN, "length"]
+    ends = study.final[[*row, "d_steps"]].rename(columns={"d_steps": "end"})
+    late = study.history[[*RUN, "d_steps", *NOISES]].merge(ends).query("end / 2 < d_steps <= end")
+    if late.d_loss_std.isna().all():
+        return
+    rows = study.final.merge(late.groupby(row)[list(NOISES)].median().reset_index(), "left")
+    caption = sentences(
+        f"Noise of the losses, and the discriminator's weights, on {dataset}.",
+        "The noise is a loss's standard deviation within a row of the history, as the median over the second half of",
+        "training; it has the scale of its objective, so compare it within one variant.",
+        "Weights at the edge are the share of kernel and matrix entries in the outer tenth of their range, at the end.",
+        LEGEND,
+    )
+    cells = _cells(rows, NOISES | {"d_edge_share": "Weights at the edge"})
+    yield pivot(f"dynamics-{dataset}", caption, ROW_TITLES, cells)
