@@ -24,7 +24,7 @@ test-clusters: install
 
 # Everything that needs a GPU, with nothing downloaded.
 gpu: install
-	$(BIN)/pytest -m gpu
+	$(BIN)/pytest -m gpu --numprocesses 6 tests/train/test_gpu.py
 	$(BIN)/python benchmarks/peers.py
 	$(BIN)/python benchmarks/steps.py
 

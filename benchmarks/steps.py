@@ -13,6 +13,7 @@ from measuring import print_table
 from torch.utils.flop_counter import FlopCounterMode
 
 from bench.data.dataset import Subset
+from bench.metrics.features.extractor import full_float32
 from bench.nets import ARCHITECTURES, linear
 from bench.schedule.slots import one_device
 from bench.train.capture import speed_up
@@ -22,7 +23,7 @@ from bench.train.stopwatch import timed
 from bench.train.trainer import Trainer
 
 CASES = [(28, 16), (28, 128), (64, 16), (64, 128)]
-VARIANT_WIDTH, AT_LEAST_SECONDS = 16, 0.3
+VARIANT_WIDTH, AT_LEAST_SECONDS = 16, 0.2
 
 
 def seconds_per_call(work: Callable[[], object], device: torch.device) -> float:
@@ -34,14 +35,17 @@ def seconds_per_call(work: Callable[[], object], device: torch.device) -> float:
     return span.seconds / calls
 
 
+@full_float32()
 def limit(device: torch.device) -> float:
     torch.set_num_threads(1)
     layer, inputs = linear.Linear(2048, 2048).to(device).requires_grad_(False), torch.randn(2048, 2048, device=device)
     return 2 * 2048**3 / min(seconds_per_call(lambda: layer(inputs), device) for _ in range(8))
 
 
+@full_float32()
 def row(variant: str, architecture: str, width: int | None, device: torch.device, peak: float) -> list[str]:
     torch.set_num_threads(1)
+    torch.backends.cudnn.benchmark = True
     training, options = resolved(variant_class(variant), ARCHITECTURES[architecture]["images"], {"width": width})
     cells = [f"`{variant}`", f"`{architecture}`, {training.width}"]
     for size, batch in CASES:
