@@ -4,11 +4,10 @@ import torch
 from pytorch_fid import inception as patched
 from torch import Tensor, nn
 from torch.nn.functional import interpolate, linear
-from torch.nn.utils.fusion import fuse_conv_bn_eval
-from torchvision.models.inception import BasicConv2d, Inception3
+from torchvision.models.inception import Inception3
 
-from bench.metrics.features.convolutions import Packed, Spectral, fastest
 from bench.metrics.features.extractor import FeatureNetwork
+from bench.metrics.features.folding import folded
 
 
 def inception_v3(for_fid: bool, classes: int) -> Inception3:
@@ -25,21 +24,6 @@ def inception_v3(for_fid: bool, classes: int) -> Inception3:
     return network
 
 
-class FoldedBlock(nn.Module):
-    """A convolution with its batch norm folded in, and the ReLU."""
-
-    def __init__(self, block: BasicConv2d) -> None:
-        super().__init__()
-        self.conv = fuse_conv_bn_eval(block.conv, block.bn)
-        self._on_cpu: Packed | Spectral | None = None
-
-    def forward(self, maps: Tensor) -> Tensor:
-        if not (maps.is_cpu and torch.backends.mkldnn.is_available()):
-            return self.conv(maps).relu_()
-        self._on_cpu = self._on_cpu or fastest(self.conv, maps.shape[-1])
-        return self._on_cpu(maps)
-
-
 class Inception(FeatureNetwork):
     """The 2,048 features of the last pooling layer."""
 
@@ -49,12 +33,9 @@ class Inception(FeatureNetwork):
         super().__init__()
         network = inception_v3(for_fid, len(state["fc.weight"])).eval()
         network.load_state_dict({name: value for name, value in state.items() if not name.startswith("AuxLogits.")})
-        for name, block in list(network.named_modules()):
-            if isinstance(block, BasicConv2d):
-                network.set_submodule(name, FoldedBlock(block))
         *layers, _dropout, self.head = network.children()
         coarse = layers.index(network.Mixed_6b)
-        self.fine, self.coarse = nn.Sequential(*layers[:coarse]), nn.Sequential(*layers[coarse:], nn.Flatten())
+        self.fine, self.coarse = folded(*layers[:coarse]), folded(*layers[coarse:], nn.Flatten())
 
     def _fine(self, images: Tensor) -> Tensor:
         resized = interpolate(images, (299, 299), mode="bilinear", align_corners=False)
