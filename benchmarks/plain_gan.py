@@ -24,6 +24,7 @@ LATENT = 64
 
 def use_plain_layers() -> None:
     linear.Linear.forward = nn.Linear.forward  # type: ignore[method-assign]
+    layers.ThinDeconv.forward = nn.ConvTranspose2d.forward  # type: ignore[method-assign]
     layers.ToMaps.forward = lambda self, vectors: vectors.view(-1, self.channels, self.side, self.side)  # type: ignore[method-assign]
     layers.ToVectors.forward = lambda self, maps: maps.flatten(1)  # type: ignore[method-assign]
 

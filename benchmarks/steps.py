@@ -3,27 +3,48 @@
 On a CPU each core runs one at a time on one thread, as in a grid. The share is of the rate of a large matrix product.
 """
 
+import os
 import time
 from collections.abc import Callable
+from functools import partial
+from multiprocessing import get_context
+from typing import Any
 
 import numpy as np
 import torch
-from joblib import Parallel, cpu_count, delayed
+from joblib import cpu_count
 from measuring import print_table
-from torch.utils.flop_counter import FlopCounterMode
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils.flop_counter import flop_registry
 
 from bench.data.dataset import Subset
 from bench.metrics.features.extractor import full_float32
 from bench.nets import ARCHITECTURES, linear
+from bench.schedule.process import KEEP_MEMORY
 from bench.schedule.slots import one_device
 from bench.train.capture import speed_up
 from bench.train.catalog import shipped_variants, variant_class
+from bench.train.hardware import set_up
 from bench.train.settings import Recipe, resolved
 from bench.train.stopwatch import timed
 from bench.train.trainer import Trainer
 
 CASES = [(28, 16), (28, 128), (64, 16), (64, 128)]
 VARIANT_WIDTH, AT_LEAST_SECONDS = 16, 0.2
+WIDTHS = {"began": 16, "resnet": 16}
+"""At their own widths, one update of these takes up to a minute on a core."""
+
+
+class Operations(TorchDispatchMode):
+    """PyTorch's count of products and convolutions. Its own counter refuses the penalties' `autograd.grad`."""
+
+    count = 0
+
+    def __torch_dispatch__(self, function: Any, types: Any, arguments: tuple = (), options: Any = None) -> Any:
+        result = function(*arguments, **(options or {}))
+        if formula := flop_registry.get(function.overloadpacket):
+            self.count += formula(*arguments, **(options or {}), out_val=result)
+        return result
 
 
 def seconds_per_call(work: Callable[[], object], device: torch.device) -> float:
@@ -37,15 +58,13 @@ def seconds_per_call(work: Callable[[], object], device: torch.device) -> float:
 
 @full_float32()
 def limit(device: torch.device) -> float:
-    torch.set_num_threads(1)
     layer, inputs = linear.Linear(2048, 2048).to(device).requires_grad_(False), torch.randn(2048, 2048, device=device)
     return 2 * 2048**3 / min(seconds_per_call(lambda: layer(inputs), device) for _ in range(8))
 
 
 @full_float32()
-def row(variant: str, architecture: str, width: int | None, device: torch.device, peak: float) -> list[str]:
-    torch.set_num_threads(1)
-    torch.backends.cudnn.benchmark = True
+def row(device: torch.device, peak: float, job: tuple[str, str, int | None]) -> list[str]:
+    variant, architecture, width = job
     training, options = resolved(variant_class(variant), ARCHITECTURES[architecture]["images"], {"width": width})
     cells = [f"`{variant}`", f"`{architecture}`, {training.width}"]
     for size, batch in CASES:
@@ -61,26 +80,27 @@ def row(variant: str, architecture: str, width: int | None, device: torch.device
             seed=0,
         )
         counted = Trainer(recipe, data, torch.device("meta"))
-        with FlopCounterMode(display=False) as counter:
+        with Operations() as counter:
             counted.try_cycles(1)
         trainer = Trainer(recipe, data, device)
         fallback = speed_up(trainer) if device.type == "cuda" else None
         seconds = seconds_per_call(lambda: trainer.try_cycles(1), device)  # noqa: B023
-        share = counter.get_total_flops() / seconds / peak
+        share = counter.count / seconds / peak
         cells.append(f"{1000 * seconds / len(trainer.cycle.turns):,.1f} ({share:.0%})" + ", eager" * bool(fallback))
     return cells
 
 
 def main() -> None:
+    os.environ.update(KEEP_MEMORY)
     device = one_device(None)
     at_once = cpu_count() if device.type == "cpu" else 1
-    with Parallel(at_once, return_as="generator") as parallel:
-        peak = float(np.mean(list(parallel(delayed(limit)(device) for _ in range(at_once)))))
+    with get_context("spawn").Pool(at_once, set_up, [1]) as pool:
+        peak = float(np.mean(pool.map(limit, [device] * at_once, chunksize=1)))
         print(f"A large matrix product: {peak / 1e9:,.0f} GFLOP/s for each run at once")
-        jobs: list[tuple[str, str, int | None]] = [("nsgan", name, None) for name in ARCHITECTURES]
+        jobs = [("nsgan", name, WIDTHS.get(name)) for name in ARCHITECTURES]
         jobs += [(name, "dcgan", VARIANT_WIDTH) for name in shipped_variants()]
         header = ["Variant", "Networks, width", *(f"{size} px, batch {batch}" for size, batch in CASES)]
-        print_table(header, parallel(delayed(row)(*job, device, peak) for job in jobs))
+        print_table(header, pool.imap(partial(row, device, peak), jobs))
 
 
 if __name__ == "__main__":

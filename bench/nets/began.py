@@ -3,12 +3,13 @@
 from torch import nn
 
 from bench.nets.architecture import Architecture
+from bench.nets.elu import ELU
 from bench.nets.layers import Norm, ToMaps, ToVectors, conv, halvings
 from bench.nets.linear import Linear
 
 
 def _conv_elu(inputs: int, outputs: int, norm: Norm, stride: int = 1) -> list[nn.Module]:
-    return [*conv(inputs, outputs, norm, kernel=3, stride=stride), nn.ELU(inplace=True)]
+    return [*conv(inputs, outputs, norm, kernel=3, stride=stride), ELU()]
 
 
 class BEGAN(Architecture):

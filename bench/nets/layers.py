@@ -36,7 +36,7 @@ class ThinDeconv(nn.ConvTranspose2d):
         if not input.is_cpu:
             return super().forward(input)
         patches = input.flatten(2).mT @ self.weight.flatten(1)
-        size = [2 * side + self.kernel_size[0] - 4 for side in input.shape[2:]]
+        size = tuple(2 * side + self.kernel_size[0] - 4 for side in input.shape[2:])
         images = nn.functional.fold(patches.mT.to(self.weight.dtype), size, self.kernel_size, padding=1, stride=2)
         return images if self.bias is None else images + self.bias[:, None, None]
 

@@ -3,13 +3,14 @@
 import torch
 from torch import Tensor, nn
 
+from bench.nets.elu import ELU
 from bench.nets.layers import ToMaps, ToVectors
 from bench.nets.linear import Linear
 from bench.nets.resnet import Residual, SumOverPixels
 
 PER_SAMPLE = {
     *(nn.Sequential, Residual, nn.Flatten, ToMaps, ToVectors, SumOverPixels, nn.AvgPool2d),
-    *(Linear, nn.Linear, nn.Conv2d, nn.GroupNorm, nn.LayerNorm, nn.ELU, nn.LeakyReLU, nn.ReLU),
+    *(Linear, nn.Linear, nn.Conv2d, nn.GroupNorm, nn.LayerNorm, ELU, nn.LeakyReLU, nn.ReLU),
 }
 """Layers without state that treat each sample alone. Batch norm, spectral norm and any subclass are not among them."""
 

@@ -1,4 +1,4 @@
-"""What a device is called, and whether others are using it."""
+"""What a device is called, how it is set up, and whether others are using it."""
 
 import os
 import platform
@@ -23,6 +23,12 @@ def device_name(device: torch.device) -> str:
         if len(facts) == 3:
             return f"cpu: {facts['model name']} ({facts['cpu family']}/{facts['model']})"
     return f"cpu: {platform.processor() or platform.machine()}"
+
+
+def set_up(threads: int) -> None:
+    """A run's shapes never change, so cuDNN's search for the fastest kernels pays."""
+    torch.set_num_threads(threads)
+    torch.backends.cudnn.benchmark = True
 
 
 def gpu_processes(index: int) -> int:

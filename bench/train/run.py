@@ -9,6 +9,7 @@ from bench.files import write_text
 from bench.metrics.features.extractor import full_float32
 from bench.store.record import Divergence, Heartbeat, Record, RunFolder, Snapshot
 from bench.train.evaluator import extract_references, take_measures
+from bench.train.hardware import set_up
 from bench.train.job import Job
 from bench.train.sampling import NotFinite
 from bench.train.stopwatch import timed
@@ -57,8 +58,7 @@ def execute(job: Job, device: torch.device, progress: Progress = lambda d_steps:
     """The caller holds the run's lock."""
     folder, run = RunFolder(job.folder), None
     progress = _with_heartbeat(folder, progress)
-    torch.set_num_threads(job.threads)
-    torch.backends.cudnn.benchmark = True
+    set_up(job.threads)
     folder.failure.unlink(missing_ok=True)
     for leftover in folder.path.rglob(".partial-*"):
         leftover.unlink()

@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 
+from bench.nets.elu import ELU
 from bench.nets.layers import ThinDeconv
 
 
@@ -17,3 +18,14 @@ def test_a_thin_deconvolution_has_the_plain_outputs_and_gradients(count, channel
         return images, slopes, torch.autograd.grad(sum(slope.square().sum() for slope in slopes), leaves)
 
     torch.testing.assert_close(outcome(ThinDeconv), outcome(nn.ConvTranspose2d), rtol=1e-4, atol=1e-5)
+
+
+@given(st.lists(st.floats(-200, 200, width=32).filter(lambda value: abs(value) > 1e-6), min_size=1))
+def test_the_elu_has_the_plain_outputs_and_gradients(values):
+    def outcome(layer):
+        inputs = torch.tensor(values, requires_grad=True)
+        outputs = layer(inputs)
+        (slopes,) = torch.autograd.grad(outputs.sin().sum(), inputs, create_graph=True)
+        return outputs, slopes, torch.autograd.grad(slopes.sum(), inputs), layer(inputs.bfloat16())
+
+    torch.testing.assert_close(outcome(ELU()), outcome(nn.ELU()))
