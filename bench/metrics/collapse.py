@@ -13,8 +13,8 @@ RISE = 1.5
 NEAR = 0.6
 """SFD as a share of the data's spread. No constant generator gets below 1."""
 COLLAPSED = 0.3
-VARIED = 0.5
-"""The samples' own spread, as a share of the data's."""
+NARROW, VARIED = 0.3, 0.5
+"""The samples' own spread, as a share of the data's. With one level, a run that drifts across it would be flagged."""
 
 
 def smoothed(series: np.ndarray) -> np.ndarray:
@@ -40,11 +40,11 @@ def detect(g_steps: Sequence[int], sfd: Sequence[float], spreads: Sequence[float
     """
     if len(sfd) < WINDOW or not real_spread:
         return Collapse()
-    relative, varied = np.array(sfd) / real_spread, smoothed(np.array(spreads)) >= VARIED * real_spread
+    relative, spread = np.array(sfd) / real_spread, smoothed(np.array(spreads)) / real_spread
     if smoothed(relative).min() <= NEAR:
         onset = lasting_rise(relative, level=COLLAPSED)
-    elif varied.any():
-        onset = _final_stretch(varied)
+    elif spread[-1] >= NARROW or spread.max() >= VARIED:
+        onset = _final_stretch(spread >= NARROW)
     else:
         return Collapse(collapsed=False, never_diverse=True)
     return Collapse(collapsed=onset is not None, collapse_step=onset and g_steps[onset], never_diverse=False)

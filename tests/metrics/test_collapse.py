@@ -34,5 +34,6 @@ def test_a_run_that_never_became_diverse_and_one_too_short_to_judge():
 
 def test_a_run_that_stays_far_from_the_data_is_judged_by_its_own_spread():
     assert verdict([0.8] * 12, spreads=0.9) == Collapse(collapsed=False, never_diverse=False)
+    assert verdict([0.8] * 12, spreads=[0.6] * 6 + [0.4] * 6) == Collapse(collapsed=False, never_diverse=False)
     narrowing = verdict([0.8] * 7 + [1.0] * 5, spreads=[0.9] * 7 + [0.1] * 5)
     assert narrowing == Collapse(collapsed=True, collapse_step=700, never_diverse=False)
