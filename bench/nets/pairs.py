@@ -15,9 +15,14 @@ PER_SAMPLE = {
 """Layers without state that treat each sample alone. Batch norm, spectral norm and any subclass are not among them."""
 
 
+def _per_sample(layer: nn.Module) -> bool:
+    """A hook can do anything; `torch.nn.utils.spectral_norm` is one."""
+    return type(layer) in PER_SAMPLE and not (layer._forward_pre_hooks or layer._forward_hooks)
+
+
 def on_both(network: nn.Module, real: Tensor, fake: Tensor) -> tuple[Tensor, Tensor]:
     """Apart if only the fakes need a gradient, which a joint pass would compute for both."""
-    if fake.requires_grad or not all(type(layer) in PER_SAMPLE for layer in network.modules()):
+    if fake.requires_grad or not all(map(_per_sample, network.modules())):
         return network(real), network(fake)
     first, second = network(torch.cat([real, fake])).tensor_split([len(real)])
     return first, second

@@ -1,4 +1,5 @@
 import copy
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -11,15 +12,15 @@ from bench.nets.pairs import on_both
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_scores_gradients_and_state_equal_those_of_two_passes(architecture, norm):
     joint = ARCHITECTURES[architecture]["images"]((3, 16, 16), 6, 4, norm).critic().double()
-    apart, passes = copy.deepcopy(joint), []
-    joint.register_forward_hook(lambda *_: passes.append(1))
+    apart = copy.deepcopy(joint)
+    joint.forward = Mock(wraps=joint.forward)
     real, fake = torch.randn(2, 5, 3, 16, 16, dtype=torch.float64)
     outcomes = []
     for network, (first, second) in ((joint, on_both(joint, real, fake)), (apart, (apart(real), apart(fake)))):
         (first.square().mean() - second.mean()).backward()
         outcomes.append([first, second, *network.buffers(), *(weight.grad for weight in network.parameters())])
     torch.testing.assert_close(*outcomes)
-    assert len(passes) == (1 if norm in ("none", "layer") else 2)
+    assert joint.forward.call_count == (1 if norm in ("none", "layer") else 2)
 
 
 def test_an_unknown_layer_sees_the_batches_apart():
@@ -29,3 +30,9 @@ def test_an_unknown_layer_sees_the_batches_apart():
 
     scores = on_both(torch.nn.Sequential(Centred()), torch.ones(2), torch.zeros(2))
     assert torch.cat(scores).tolist() == [0] * 4
+
+
+def test_a_layer_with_a_hook_gets_two_passes():
+    layer = torch.nn.utils.spectral_norm(torch.nn.Linear(9, 9))
+    apart, (real, fake) = copy.deepcopy(layer), torch.randn(2, 3, 9)
+    torch.testing.assert_close(on_both(layer, real, fake), (apart(real), apart(fake)))

@@ -60,8 +60,8 @@ def test_the_penalty_has_one_norm_and_one_mixing_weight_per_sample():
     critic.register_forward_pre_hook(lambda module, inputs: seen.append(inputs[0].detach().flatten(1)))
     _, _, d, _ = losses("wgan-gp", critic, torch.ones(5, 1, 2, 2).tolist(), torch.zeros(5, 1, 2, 2).tolist())
     assert d.stats["gradient_penalty"].item() == 4
-    assert (seen[-1] == seen[-1][:, :1]).all()
-    assert len(seen[-1].unique()) == 5
+    assert (seen[2] == seen[2][:, :1]).all()
+    assert len(seen[2].unique()) == 5
     d.value.backward()
     # d/dw of 10 (|w| - 1)² is 40 w/|w| = 20 each, and the Wasserstein term adds -1.
     assert critic[1][0].weight.grad.flatten().tolist() == pytest.approx([19] * 4)
