@@ -16,6 +16,7 @@ from bench import InputError
 from bench.data.prepare import prepare
 from bench.data.spec import DataSpec
 from bench.metrics.features.classifier import Classifier, classifier_path
+from bench.metrics.features.extractor import threads
 from bench.metrics.features.weights import load_extractor, locate
 
 
@@ -156,3 +157,11 @@ def test_stacked_logits_name_the_digits_of_the_three_channels():
     network = Classifier(10, stacked=True)
     network.head.weight.data, network.head.bias.data = torch.eye(10, 128), torch.zeros(10)
     assert network.logits(torch.eye(128)[[4, 0, 7]].reshape(1, -1)).argmax().item() == 407
+
+
+def test_a_damaged_file_late_in_a_folder_is_named_while_several_threads_extract(classifier_weights):
+    image_folder("real", clothes()[0][:20])
+    last = max(image_folder("fake", clothes()[0][:1500]).iterdir())
+    last.write_bytes(last.read_bytes()[:100])
+    with threads(2), pytest.raises(InputError, match=last.name):
+        bench.score("real", "fake", features="classifier", weights=classifier_weights)
