@@ -73,12 +73,14 @@ def _correlations(values: np.ndarray) -> np.ndarray:
 
 def signal_tables(study: Study, dataset: str) -> Iterator[Table]:
     """The detector reads SFD, so its verdicts would favour SFD. The classifier's do not."""
-    titles = {"sfd": "SFD", "emd": "EMD", "jsd": "JSD", "jsd_pixel": "JSD by pixel"}
+    titles = dict(reversed(DISTANCES.items())) | {"jsd_pixel": "JSD by pixel"}
     runs = last_finished(pd.concat([each.results for each in (study, study.search) if each], ignore_index=True))
     columns = ["class_kl", *(name for name in titles if runs[name].notna().any())]
+    if "sfd" not in columns or len(columns) < 3:
+        return
     # A folder has one protocol.
     for _, group in runs.dropna(subset=columns).groupby("folder", sort=False):
-        if "sfd" not in columns or len(columns) < 3 or len(group) < FEWEST_RUNS:
+        if len(group) < FEWEST_RUNS:
             continue
         values = group[columns].to_numpy(float)
         drawn = _correlations(np.random.default_rng(0).choice(values, (RESAMPLES, len(values))))
