@@ -32,7 +32,7 @@ from bench.train.trainer import Trainer
 CASES = [(28, 16), (28, 128), (64, 16), (64, 128)]
 VARIANT_WIDTH, AT_LEAST_SECONDS = 16, 0.2
 WIDTHS = {"began": 16, "resnet": 16}
-"""At their own widths, one update of these takes up to a minute on a core."""
+"""At their own widths, one update of these takes tens of seconds on a core."""
 
 
 class Operations(TorchDispatchMode):
