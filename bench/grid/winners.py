@@ -7,16 +7,16 @@ from bench.store.plan import PlannedRun
 from bench.store.record import RunFolder
 from bench.store.rows import result_rows
 
-CRITERION = {"images": ("fid", "fid"), "points": ("modes", "reverse_kl")}
-"""The metric that a search needs, and the column that it minimises."""
+CRITERION = {"images": ("fid", 1), "points": ("matched", -1)}
+"""The metric that a search needs, and the sign with which it minimises it."""
 
 
 def best_trial(trials: Sequence[PlannedRun], kind: str, results: Path) -> int | None:
     """None until every trial has an outcome, so that no variant wins on a smaller budget; and if all diverged."""
-    values = {}
+    (metric, sign), values = CRITERION[kind], {}
     for index, trial in enumerate(trials):
         if not (rows := list(result_rows(trial, RunFolder.of(results, trial.run_id).read(), None))):
             return None
         if rows[-1]["status"] == "ok":
-            values[index] = rows[-1][CRITERION[kind][1]]
+            values[index] = sign * rows[-1][metric]
     return min(values, key=values.__getitem__, default=None)

@@ -15,7 +15,7 @@ from bench.metrics.fid import fid
 from bench.metrics.inception_score import inception_score
 from bench.metrics.kid import kid
 from bench.metrics.manifold import manifold
-from bench.metrics.modes import class_coverage, modes
+from bench.metrics.modes import class_coverage, matched, modes
 from bench.store.protocol import Score
 
 
@@ -52,10 +52,16 @@ METRICS = {
     "jsd_pixel": Metric("the same, pixel by pixel", pixel_distances.jsd_pixel, "pixels", _small_images),
     "emd": Metric("earth mover's distance, pixel by pixel", pixel_distances.emd, "pixels", _small_images),
     "modes": Metric(
-        "modes captured, high_quality and reverse_kl, on mixtures and stacked-mnist",
+        "modes captured, high_quality and reverse_kl, on mixtures and stacked-mnist; comes with matched",
         modes,
         "classifier",
         lambda data: data.kind == "points" or data.stacked,
+    ),
+    "matched": Metric(
+        "share of samples of high quality, with no mode counted beyond its due, on mixtures",
+        matched,
+        "pixels",
+        lambda data: data.kind == "points",
     ),
     "class_coverage": Metric(
         "share of the classes that the samples cover, and class_kl, on labelled images",
@@ -64,6 +70,7 @@ METRICS = {
         lambda data: data.kind == "images" and len(data.classes) > 1 and not data.stacked,
     ),
 }
+_COMES_WITH = {"fid": "copies", "modes": "matched"}
 _GIVEN_BY = {
     "high_quality": "modes",
     "reverse_kl": "modes",
@@ -77,5 +84,5 @@ def metric_names(asked: Iterable[str]) -> tuple[str, ...]:
     for name in (text.strip().lower().replace("-", "_") for text in asked):
         if (name := _GIVEN_BY.get(name, name)) not in METRICS:
             raise InputError(unknown("metric", name, METRICS))
-        names += [name, "copies"] if name == "fid" else [name]
+        names += [name, _COMES_WITH.get(name, name)]
     return tuple(dict.fromkeys(names))

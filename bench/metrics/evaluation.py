@@ -36,7 +36,7 @@ class Evaluation(Frozen):
         """Those asked for that apply. Points keep their mode metrics when a grid lists only image metrics."""
         asked = metric_names(["fid", "modes"]) if self.metrics is None else self.metrics
         applied = [name for name in asked if METRICS[name].applies(data)]
-        return applied or (["modes"] if asked and data.kind == "points" else [])
+        return applied or (list(metric_names(["modes"])) if asked and data.kind == "points" else [])
 
     def measure(self, metric: str, data: Summary) -> Measure:
         usual = POINT_SAMPLES if data.kind == "points" else STACKED_SAMPLES if metric == "modes" else IMAGE_SAMPLES

@@ -18,12 +18,34 @@ def reverse_kl(counts: np.ndarray, shares: np.ndarray) -> float:
     return max(float(np.sum(generated * np.log(generated / shares[made]))), 0.0)
 
 
+def _assigned(points: np.ndarray, centres: np.ndarray, sigma: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's nearest centre, and whether it is of high quality."""
+    distances = np.linalg.norm(points[:, None].astype(np.float64) - centres, axis=2)
+    return distances.argmin(1), distances.min(1) < HIGH_QUALITY_SIGMAS * sigma
+
+
 def mixture_modes(points: np.ndarray, centres: np.ndarray, sigma: float) -> dict[str, float]:
     """As VEEGAN counts them: a mode is captured once one sample lies within 3σ of its centre."""
-    distances = np.linalg.norm(points[:, None].astype(np.float64) - centres, axis=2)
-    mode, good = distances.argmin(1), distances.min(1) < HIGH_QUALITY_SIGMAS * sigma
+    mode, good = _assigned(points, centres, sigma)
     counts, even = np.bincount(mode, minlength=len(centres)), np.full(len(centres), 1 / len(centres))
     return {"modes": len(set(mode[good])), "high_quality": float(good.mean()), "reverse_kl": reverse_kl(counts, even)}
+
+
+def matched_share(points: np.ndarray, centres: np.ndarray, sigma: float) -> float:
+    """A smear scores well in `modes` and `reverse_kl`, and a single spot in `high_quality`. Neither does here."""
+    mode, good = _assigned(points, centres, sigma)
+    return float(np.minimum(np.bincount(mode[good]) / len(points), 1 / len(centres)).sum())
+
+
+def _mixture(comparison: Comparison) -> tuple[np.ndarray, np.ndarray, float]:
+    dataset = comparison.real.dataset
+    assert dataset
+    assert dataset.sigma
+    return np.concatenate(list(comparison.fake.batches())), np.array(dataset.centres), dataset.sigma
+
+
+def matched(comparison: Comparison) -> list[Score]:
+    return [comparison.score("matched", matched_share(*_mixture(comparison)), (None, comparison.fake.count))]
 
 
 def _class_counts(comparison: Comparison, samples: SampleSet) -> np.ndarray:
@@ -36,8 +58,7 @@ def modes(comparison: Comparison) -> list[Score]:
     dataset = comparison.real.dataset
     assert dataset
     if dataset.sigma:
-        points = np.concatenate(list(comparison.fake.batches()))
-        values = mixture_modes(points, np.array(dataset.centres), dataset.sigma)
+        values = mixture_modes(*_mixture(comparison))
     else:
         counts = _class_counts(comparison, comparison.fake)
         counts = counts[[int(dataset.classes[mode]) for mode in dataset.kept_classes]]

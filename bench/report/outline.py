@@ -12,7 +12,7 @@ from bench.report.contests import Contest, hold_contests
 from bench.report.document import Findings, Heading, Part, Picture, Table, sentences
 from bench.report.histories import history_figures
 from bench.report.published import published_tables
-from bench.report.scales import Scale, headline_scales, scales
+from bench.report.scales import MIXTURE, Scale, headline_scales, scales
 from bench.report.study import ARM, Study
 from bench.report.tracks import races
 from bench.report.trouble import trouble_tables
@@ -115,6 +115,7 @@ def outline(study: Study, title: str, options: Options) -> Iterator[Part]:
     contests = hold_contests(study, headlines)
     chapters = [_Chapter(study, dataset, headlines, options) for dataset in study.datasets]
     ranks = [text for scale in headlines for text in findings.rank_findings(scale, _of(contests, scale))]
+    further = [metric for metric in MIXTURE if metric not in {scale.metric for scale in headlines}]
     trouble = list(findings.trouble_findings(study))
     yield Heading(title, 1)
     yield findings.standing(study)
@@ -127,7 +128,7 @@ def outline(study: Study, title: str, options: Options) -> Iterator[Part]:
     yield from _section(
         "Main tables",
         2,
-        quality.headline_tables(study, [*headlines, *scales(study.scores, ["high_quality"])], contests),
+        quality.headline_tables(study, [*headlines, *scales(study.scores, further)], contests),
         quality.best_tables(study, headlines),
         *(standings.rank_tables(study, scale, _of(contests, scale)) for scale in headlines),
     )

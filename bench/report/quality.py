@@ -16,6 +16,7 @@ from bench.report.study import ROW, Study
 
 UPDATES = "Generator updates"
 CAVEATS = {
+    "matched": "It is the share of samples near a mode, with no mode counted beyond its share of the data.",
     "modes": "A smear that touches every mode scores well too.",
     "high_quality": "It is the share of samples near a mode, so a generator that keeps one mode scores well too.",
 }

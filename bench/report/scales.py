@@ -10,9 +10,9 @@ from bench.report.study import CELL, PROTOCOL, RUN, Study
 from bench.store.protocol import metric_title
 
 LOWER_IS_BETTER = "fid", "kid", "sfd", "emd", "jsd", "jsd_pixel", "reverse_kl", "class_kl", "copies"
-HIGHER_IS_BETTER = "modes", "high_quality", "precision", "recall", "density", "coverage", "class_coverage", "is"
+MIXTURE = "matched", "modes", "high_quality"
+HIGHER_IS_BETTER = *MIXTURE, "precision", "recall", "density", "coverage", "class_coverage", "is"
 METRICS = LOWER_IS_BETTER + HIGHER_IS_BETTER
-HEADLINES = "fid", "modes"
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,11 +83,17 @@ def scales(scores: pd.DataFrame, metrics: Collection[str] = METRICS) -> list[Sca
     return sorted(found, key=lambda scale: list(metrics).index(scale.metric))
 
 
+def _headlines(scores: pd.DataFrame) -> list[str]:
+    """FID, and the matched share unless fewer runs have it than a count of modes; or else the first metric there is."""
+    runs = scores.groupby("metric").run_id.nunique()
+    of_modes = "matched" if runs.get("matched", 0) >= runs.get("modes", 0) else "modes"
+    return [name for name in ("fid", of_modes) if name in runs] or [name for name in METRICS if name in runs][:1]
+
+
 def headline_scales(study: Study) -> list[Scale]:
-    """FID and the count of modes. A data set that has neither is judged by the first metric that it has."""
-    scores, chosen = study.scores, study.scores.metric.isin(HEADLINES)
-    for dataset, metrics in scores.groupby("dataset_arm").metric.unique().items():
-        if not set(metrics) & set(HEADLINES):
-            first = next((metric for metric in METRICS if metric in metrics), None)
-            chosen |= (scores.dataset_arm == dataset) & (scores.metric == first)
-    return scales(scores[chosen], list(dict.fromkeys(HEADLINES + METRICS)))
+    """The scores on which variants are ranked."""
+    scores = study.scores
+    chosen = pd.Series(False, scores.index)
+    for dataset, own in scores.groupby("dataset_arm"):
+        chosen |= (scores.dataset_arm == dataset) & scores.metric.isin(_headlines(own))
+    return scales(scores[chosen], list(dict.fromkeys(["fid", *MIXTURE, *METRICS])))

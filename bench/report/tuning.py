@@ -22,20 +22,22 @@ EXPECTED = (
 )
 
 
-def _curves(trials: pd.DataFrame) -> pd.DataFrame:
+def _curves(trials: pd.DataFrame, sign: int) -> pd.DataFrame:
     """A row per search and number of trials `x`."""
+    trials = trials.assign(value=sign * trials.value)
     worst = trials.groupby(ROW[1:]).value.max()
     rows = []
     for (variant, batch_size, length), seeds in tally(trials, ROW, "value").items():
         scores = np.minimum(seeds.losses(), worst[batch_size, length])
         if seeds.values:
-            rows += [(variant, batch_size, length, *point) for point in enumerate(expected_best(list(scores)), 1)]
+            best = sign * expected_best(list(scores))
+            rows += [(variant, batch_size, length, *point) for point in enumerate(best, 1)]
     curves = pd.DataFrame(rows, columns=[*ROW, "x", "y"]).sort_values("batch_size", kind="stable")
     return curves.assign(panel="batch " + curves.batch_size.astype(str) + ", " + curves.length)
 
 
 def _figures(search: Study, scale: Scale, trials: pd.DataFrame, dataset: str) -> Iterator[Picture]:
-    curves, label = _curves(trials), f"expected best {scale.title}"
+    curves, label = _curves(trials, scale.sign), f"expected best {scale.title}"
     subject = f"Expected best {scale.title} on {dataset} ({scale.protocol}) against"
     caption = f"{subject} the number of trials. {EXPECTED}"
     yield Picture(f"tuning-by-trials-{dataset}", caption, Lines(curves, ("trials", label), x_ticks=True))
@@ -70,7 +72,7 @@ def _table(study: Study, scale: Scale, trials: pd.DataFrame, dataset: str) -> Ta
                 key[2],
                 *map(whole, (len(own), seeds.diverged, seeds.failed)),
                 Cell("diverged", {"": None}) if default.diverged else number(default.mean),
-                number(min(seeds.values, default=None)),
+                number(min(seeds.values, key=lambda value: scale.sign * value, default=None)),
                 over_seeds(fresh.get(key, Seeds())),
                 MISSING if won.empty else f"trial {won.trial.iloc[0]:.0f}: {spelled_out(chosen)}",
             ]
@@ -86,10 +88,10 @@ def _table(study: Study, scale: Scale, trials: pd.DataFrame, dataset: str) -> Ta
 
 
 def tuning_parts(study: Study, dataset: str) -> Iterator[Table | Picture]:
-    """By the score that chose the winner: FID, or on points the reverse KL."""
+    """By the score that chose the winner. On points, results without a matched share were tuned by the reverse KL."""
     if (search := study.search) is None:
         return
-    for scale in scales(search.scores, ["fid"]) or scales(search.scores, ["reverse_kl"]):
+    for scale in scales(search.scores, ["fid", "matched"]) or scales(search.scores, ["reverse_kl"]):
         if (trials := scale.valued(search.results)).value.notna().any():
             yield _table(study, scale, trials, dataset)
             yield from _figures(search, scale, trials, dataset)

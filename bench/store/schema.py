@@ -40,7 +40,7 @@ RESULTS = _columns(
     (TEXT, "fid_features fid_weights fid_reference"),
     (WHOLE, "fid_samples fid_real_samples"),
     (REAL, "fid_floor copies kid kid_std is is_std sample_precision recall density coverage"),
-    (REAL, "sfd sfd_floor jsd jsd_pixel emd modes high_quality reverse_kl class_coverage class_kl"),
+    (REAL, "sfd sfd_floor jsd jsd_pixel emd modes high_quality reverse_kl matched class_coverage class_kl"),
     (FLAG, "collapsed"),
     (WHOLE, "collapse_step"),
     (FLAG, "never_diverse"),

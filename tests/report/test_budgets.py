@@ -74,7 +74,15 @@ def test_a_search_that_found_nothing_is_named():
     assert "No tuned winner has run for a on mnist at batch 32 and b on mnist at batch 32" in findings
 
 
-def test_points_are_tuned_by_their_reverse_kl():
+def test_on_points_the_best_trial_has_the_highest_matched_share():
+    runs = trials("a", [0.25, 0.5, nan], metric="matched") + winners("a", 1, [0.375], metric="matched")
+    report = Report(simulate("r", runs))
+    assert report.rows("tuning-mnist")[0][6:9] == ["0.250", "0.500", "0.375 (n=1)"]
+    expected = [0.5 - 0.25 * (2 / 3) ** count for count in (1, 2, 3)]
+    assert report.pictures["tuning-by-trials-mnist"].draw.points.y.tolist() == pytest.approx(expected)
+
+
+def test_a_stored_search_without_matched_shares_is_shown_by_its_reverse_kl():
     runs = trials("a", [0.5, 0.25], metric="reverse_kl") + winners("a", 1, [0.375], metric="reverse_kl")
     assert Report(simulate("r", runs)).rows("tuning-mnist")[0][6:9] == ["0.500", "0.250", "0.375 (n=1)"]
 

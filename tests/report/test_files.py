@@ -121,7 +121,8 @@ def test_a_real_grid_with_failures_gets_every_figure():
 def test_a_mixture_is_shown_whole():
     run(datasets="{name: ring8, limit: 64}", epochs=[1, 2], evaluate="{samples: 50}")
     report = Report("results/g")
-    assert [name for name, table in report.tables.items() if table.main] == ["modes-final", "high-quality-final"]
+    main = [name for name, table in report.tables.items() if table.main]
+    assert main == ["matched-final", "modes-final", "high-quality-final"]
     figure = report.pictures["mixture-over-training-ring8-batch-16"].draw(Canvas({}, fonts_for([])))
     assert [image.get_size() for image in figure.axes[0].images] == [(256, 256)] * 2
 
