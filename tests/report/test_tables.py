@@ -169,6 +169,19 @@ def test_published_figures_stand_alone_and_only_for_their_data_sets():
     assert "published" not in Report(simulate("other", [Run("a", dataset="scans")])).tables
 
 
+def test_published_counts_of_modes_are_given_for_the_mixture_that_ran():
+    report = Report(simulate("r", [Run("a", dataset="grid25", metric="modes")]))
+    assert report.rows("published-modes")[-1] == ["PacGAN2", "Lin et al. 2018", "23.8", "0.913"]
+    assert "published" not in report.tables
+
+
+def test_a_mixture_is_ranked_by_the_matched_share_unless_some_runs_lack_it():
+    simulate("new", seeds("a", [0.5], metric="matched"))
+    simulate("old", seeds("b", [7, 8], metric="modes"))
+    assert "standings-matched-mnist" in Report("new").tables
+    assert [name for name in Report("new", "old").tables if name.startswith("standings")] == ["standings-modes-mnist"]
+
+
 def test_a_data_set_without_fid_is_judged_by_what_it_has():
     assert Report(simulate("r", [Run("a", metric="sfd")])).tables["sfd-final"].main
 
