@@ -66,6 +66,3 @@ def compare(old: Path, new: Path, metrics: str, tolerance: float, speed_toleranc
     click.echo(comparison.summary(changes, tolerances))
     if any(change.verdict == comparison.REGRESSION for change in changes):
         sys.exit(1)
-
-
-COMMANDS = report, compare

@@ -21,7 +21,7 @@ def status(results: Path | None) -> None:
 
     folder = results or newest_results()
     plan = Plan.read(folder)
-    standings = [Standing.of(run, folder) for run in {run.run_id: run for run in plan.runs}.values()]
+    standings = [Standing.of(run, folder) for run in plan.distinct]
     counts = Counter(each.state for each in standings)
     click.echo(f"Results: {folder}" + ("" if results else " (the newest)"))
     click.echo(f"Runs: {len(standings):,}; " + ", ".join(f"{counts[state]:,} {state}" for state in get_args(State)))

@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from bench.report.cells import MISSING, whole
-from bench.report.document import Cell, Table, listed, sentences
-from bench.report.study import Study, counted, keys_of
+from bench.report.document import Cell, Table, counted, listed, sentences
+from bench.report.study import Study, keys_of
 
 Settings = dict[str, Any]
 

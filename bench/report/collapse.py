@@ -9,16 +9,10 @@ from scipy.stats import rankdata
 from bench.report.cells import MISSING, ROW_TITLES, number, over_seeds, whole
 from bench.report.document import Cell, Table, sentences
 from bench.report.seeds import Seeds
-from bench.report.study import RUN, Study
+from bench.report.study import Study, last_finished
 
 DISTANCES = {"jsd": "JSD", "emd": "EMD", "sfd": "SFD"}
 FEWEST_RUNS, RESAMPLES = 10, 2000
-
-
-def last_finished(results: pd.DataFrame) -> pd.DataFrame:
-    """Each run's longest finished row, which knows the most about its collapse."""
-    finished = results[results.status == "ok"].sort_values("d_steps", kind="stable")
-    return finished.drop_duplicates(RUN, keep="last").sort_index()
 
 
 def _split_runs(study: Study) -> pd.DataFrame:

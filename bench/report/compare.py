@@ -10,11 +10,11 @@ import pandas as pd
 from bench.errors import InputError, unknown
 from bench.report.cells import MISSING, ROW_TITLES, over_seeds
 from bench.report.cost import contended
-from bench.report.document import Table, listed, sentences
+from bench.report.document import Table, counted, listed, sentences
 from bench.report.markdown import terminal
 from bench.report.scales import METRICS, Scale, headline_scales, scales
 from bench.report.seeds import Seeds, tally
-from bench.report.study import CELL, PROTOCOL, Study, counted, load_study
+from bench.report.study import CELL, PROTOCOL, Study, load_study
 
 REGRESSION, NOT_COMPARED = "REGRESSION", "not compared"
 SHORTEST_SECONDS = 1.0

@@ -28,7 +28,7 @@ class Contest:
 def hold_contests(study: Study, scales: Sequence[Scale]) -> list[Contest]:
     fields: dict[tuple, dict[str, Seeds]] = defaultdict(dict)
     for scale in scales:
-        rows = scale.valued(study.final).sort_values(["batch_size", "size"], kind="stable")
+        rows = scale.final(study)
         for key, seeds in tally(rows, ["dataset_arm", "batch_size", "length", "variant_arm"], "value").items():
             fields[(scale, *key[:-1])][key[-1]] = seeds
     held = {key: arms for key, arms in fields.items() if any(seeds.values for seeds in arms.values())}

@@ -24,6 +24,10 @@ def sentences(*texts: str) -> str:
     return " ".join(filter(None, texts))
 
 
+def counted(count: float, unit: str) -> str:
+    return f"{count:,.0f} {unit}{'' if count == 1 else 's'}"
+
+
 def listed(names: Sequence[str], most: int | None = None) -> str:
     if most is not None and len(names) > most + 1:
         names = [*names[:most], f"{len(names) - most} more"]

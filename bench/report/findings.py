@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from bench.report.budgets import Budgets
 from bench.report.cells import over_seeds, rounded
 from bench.report.contests import Contest
-from bench.report.document import listed, sentences
+from bench.report.document import counted, listed, sentences
 from bench.report.scales import Scale
 from bench.report.standings import ranks_across
 from bench.report.statistics import LEVEL, seeds_needed
-from bench.report.study import Study, counted, keys_of
+from bench.report.study import Study, keys_of
 from bench.report.tracks import Arm
 from bench.report.trouble import troubles
 

@@ -10,10 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bench.report.canvas import NEUTRAL, Canvas, Look
-from bench.report.collapse import last_finished
 from bench.report.document import Picture
 from bench.report.lines import fit_axis, joined
-from bench.report.study import Study
+from bench.report.study import Study, last_finished
 
 MOST_PANELS = 28
 FEW_POINTS = 8

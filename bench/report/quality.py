@@ -44,10 +44,6 @@ def _by_dataset(name: str, caption: str, rows: pd.DataFrame, cells: dict[tuple, 
     return replace(table, header=[*table.header, UPDATES], rows=body)
 
 
-def _final_rows(study: Study, scale: Scale) -> pd.DataFrame:
-    return scale.valued(study.final).sort_values(["batch_size", "size"], kind="stable")
-
-
 def _verdict_note(contests: Sequence[Contest]) -> str:
     leads = [contest.verdict.lead for contest in contests if contest.verdict.lead]
     if any(lead.holds for lead in leads):
@@ -60,7 +56,7 @@ def _verdict_note(contests: Sequence[Contest]) -> str:
 def headline_tables(study: Study, headlines: Sequence[Scale], contests: Sequence[Contest]) -> Iterator[Table]:
     """The score at the end of training."""
     for scale in headlines:
-        if (rows := _final_rows(study, scale)).empty:
+        if (rows := scale.final(study)).empty:
             continue
         held = [contest for contest in contests if contest.scale is scale]
         winners = {(each.verdict.winner, each.batch_size, each.length, each.dataset) for each in held}
@@ -80,7 +76,7 @@ def headline_tables(study: Study, headlines: Sequence[Scale], contests: Sequence
 
 def best_tables(study: Study, headlines: Sequence[Scale]) -> Iterator[Table]:
     for scale in headlines:
-        if (rows := _final_rows(study, scale)).best.isna().all():
+        if (rows := scale.final(study)).best.isna().all():
             continue
         caption = sentences(
             f"{scale.heading}, at each run's best evaluation: {scale.protocol}.",

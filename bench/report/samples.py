@@ -12,9 +12,9 @@ from PIL import Image
 
 from bench.errors import InputError
 from bench.report.canvas import LINE, Canvas
-from bench.report.document import Picture
+from bench.report.document import Picture, counted
 from bench.report.histories import MOST_PANELS
-from bench.report.study import Study, counted
+from bench.report.study import Study
 from bench.store.plan import real_sheet
 from bench.store.record import Histogram, RunFolder
 
@@ -78,7 +78,7 @@ def _draw_tiles(rows: list[tuple[str, list[Tile]]], side: float, corner: bool, c
 
 
 def _subject(study: Study) -> tuple[str, str]:
-    """The figures' name and what they show. Only images have pixel scores, and only mixtures `high_quality`."""
+    """The figures' name and what they show. Only mixtures have `high_quality`."""
     if study.history.high_quality.notna().any() or study.scores.metric.eq("high_quality").any():
         return "mixture", "Generated points (blue) over the real mixture (grey)"
     return "samples", "Samples from fixed noise"
@@ -126,10 +126,9 @@ def snapshot_figures(study: Study, dataset: str, batch_size: int) -> Iterator[Pi
             tiles = [(counted(snapshots[stop].g_steps, "update"), run.folder.sheet(stop)) for stop in spread]
             rows.append((f"{run.variant}, seed {run.seed}", tiles))
     where, (name, subject) = f"on {dataset}, batch {batch_size}", _subject(study)
-    images = bool(study.history.sfd.notna().any() or study.scores.metric.isin(["fid", "sfd"]).any())
     for start in range(0, len(rows), MOST_ROWS):
         caption = f"{subject} {where}, by generator updates. Each row is {WHICH}."
-        draw = partial(_draw_tiles, rows[start : start + MOST_ROWS], 1.25, images)
+        draw = partial(_draw_tiles, rows[start : start + MOST_ROWS], 1.25, name == "samples")
         yield Picture(f"{name}-over-training-{dataset}-batch-{batch_size}", caption, draw)
     for start in range(0, len(histograms), MOST_PANELS):
         caption = (

@@ -59,6 +59,10 @@ class Scale:
         wanted = by_cell.value.transform("count").gt(0) | by_cell.lost.transform("all").astype(bool)
         return rows[wanted & rows.dataset_arm.isin(self.scores.dataset_arm.unique())]
 
+    def final(self, study: Study) -> pd.DataFrame:
+        """The valued rows at the end of training."""
+        return self.valued(study.final).sort_values(["batch_size", "size"], kind="stable")
+
     def floors(self, study: Study) -> str:
         same = self.scores[["dataset_arm", *PROTOCOL]].drop_duplicates()
         floors = study.scores[study.scores.metric == f"{self.metric}_floor"].merge(same).drop_duplicates("dataset_arm")

@@ -15,6 +15,8 @@ from bench.report.seeds import Seeds
 from bench.report.statistics import LEVEL, Claim, margin, places
 from bench.report.study import Study
 
+MOST_PAIRS = 45
+"""Beyond this, the pairs are only in CSV."""
 TEST = f"an exact rank test over seeds, at a false discovery rate of {LEVEL:.0%} over all the pairs in the report"
 
 
@@ -78,14 +80,14 @@ def _pair_row(contest: Contest, pair: tuple[str, str], claim: Claim) -> list[Cel
     ]
 
 
-def pair_tables(scale: Scale, contests: Sequence[Contest], most_rows: int = 45) -> Iterator[Table]:
+def pair_tables(scale: Scale, contests: Sequence[Contest]) -> Iterator[Table]:
     """Of one data set."""
     dataset = contests[0].dataset
     rows = [_pair_row(contest, *item) for contest in contests for item in contest.verdict.pairs.items()]
     if rows:
         caption = f"Every pair of variants on {dataset}, compared in {scale.title} ({scale.protocol}) by {TEST}."
         header = ["Variant", "Rival", *ROW_TITLES[1:], "p", "Adjusted p", "Verdict"]
-        yield Table(f"pairs-{scale.metric}-{dataset}", caption, header, rows, csv_only=len(rows) > most_rows)
+        yield Table(f"pairs-{scale.metric}-{dataset}", caption, header, rows, csv_only=len(rows) > MOST_PAIRS)
 
 
 def ranks_across(contests: Sequence[Contest]) -> dict[tuple[int, str], dict[str, dict[str, float]]]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from bench.errors import InputError
 from bench.files import digest
+from bench.report.document import counted
 from bench.store.schema import HISTORY, RESULTS, SCORES
 from bench.store.tables import Tables, read_tables
 
@@ -61,8 +62,10 @@ class Study:
         return Study(part(self.results), part(self.timings), part(self.scores), part(self.history), search=search)
 
 
-def counted(count: float, unit: str) -> str:
-    return f"{count:,.0f} {unit}{'' if count == 1 else 's'}"
+def last_finished(results: pd.DataFrame) -> pd.DataFrame:
+    """Each run's longest finished row, which knows the most about its collapse."""
+    finished = results[results.status == "ok"].sort_values("d_steps", kind="stable")
+    return finished.drop_duplicates(RUN, keep="last").sort_index()
 
 
 def keys_of(rows: pd.DataFrame, columns: list[str]) -> list[tuple]:

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bench.report.cells import whole
-from bench.report.collapse import last_finished
 from bench.report.document import Cell, Table
-from bench.report.study import ARM, RUN, Study
+from bench.report.study import ARM, RUN, Study, last_finished
 
 COPYING = 0.05
 LONGEST_ERROR = 160

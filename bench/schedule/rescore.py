@@ -55,7 +55,7 @@ def rescore(results: Path, changes: dict[str, Any], rows: Rows, options: Options
         raise InputError(f"{results}: has no batch size {min(absent)}; it has {', '.join(map(str, sorted(sizes)))}")
     machine = machine_for(results, len(plan.runs), options)
     prepared: dict[str, dict[str, Any]] = {}
-    for run in {run.run_id: run for run in plan.runs}.values():
+    for run in plan.distinct:
         folder = RunFolder.of(results.resolve(), run.run_id)
         record = folder.read()
         if not (stops := tuple(stop for stop in rows.stops(run) if stop in record.snapshots)):

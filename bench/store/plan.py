@@ -79,6 +79,11 @@ class Plan(Frozen):
     def cells(self) -> int:
         return sum(len(run.lengths) for run in self.runs)
 
+    @property
+    def distinct(self) -> list[PlannedRun]:
+        """Two labels may name one run."""
+        return list({run.run_id: run for run in self.runs}.values())
+
     @classmethod
     def read(cls, results: Path) -> "Plan":
         if not (results / PLAN).is_file():
