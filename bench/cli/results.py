@@ -50,7 +50,7 @@ def report(
 @click.command(context_settings={"show_default": True})
 @click.argument("old", type=options.PATH)
 @click.argument("new", type=options.PATH)
-@click.option("--metrics", default="", metavar="LIST", help="Such as fid,kid. [default: those of the main tables]")
+@click.option("--metrics", default="", metavar="LIST", help="Such as fid,kid. [default: those that a report ranks by]")
 @click.option("--tolerance", type=AMOUNT, default=0.1, metavar="SHARE", help="How much worse a score may be.")
 @click.option(
     "--speed-tolerance", type=AMOUNT, default=0.25, metavar="SHARE", help="How much longer training may take."
