@@ -8,7 +8,7 @@ variants:
 datasets:
   - {name: fashion-mnist, path: data/fashion-mnist, size: [16, 28]}
 batch_sizes: [16]
-steps: [3000]
+steps: [2000]
 seeds: [0, 1, 2]
 architectures: [began]
 train: {width: 8, lr: 1e-3, betas: [0.9, 0.999]}
