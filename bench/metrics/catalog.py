@@ -60,7 +60,7 @@ METRICS = {
     "matched": Metric(
         "share of samples of high quality, with no mode counted beyond its due, on mixtures",
         matched,
-        "pixels",
+        "classifier",
         lambda data: data.kind == "points",
     ),
     "class_coverage": Metric(

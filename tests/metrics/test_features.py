@@ -165,3 +165,8 @@ def test_a_damaged_file_late_in_a_folder_is_named_while_several_threads_extract(
     last.write_bytes(last.read_bytes()[:100])
     with threads(2), pytest.raises(InputError, match=last.name):
         bench.score("real", "fake", features="classifier", weights=classifier_weights)
+
+
+def test_the_metrics_of_mixtures_do_not_apply_to_images():
+    scores = bench.score("fashion-mini", clothes()[0][:20], metrics=["modes"])
+    assert (scores["modes"], scores["matched"]) == (None, None)
