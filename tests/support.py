@@ -39,6 +39,19 @@ TINY = {
 TIMES = ["train_seconds", "eval_seconds", "setup_seconds", "contended"]
 
 
+def _zero(path):
+    content = path.read_bytes()
+    start = len(content) // 2
+    path.write_bytes(content[:start] + bytes(len(content[start : start + 4096])) + content[start + 4096 :])
+
+
+DAMAGE = {
+    "cut": lambda path: path.write_bytes(path.read_bytes()[: path.stat().st_size // 2]),
+    "zeroed": _zero,
+    "missing": Path.unlink,
+}
+
+
 def in_process_backend(tasks, machine, display, fail_fast, prepare):
     failed, threads = 0, torch.get_num_threads()
     for task in tasks:

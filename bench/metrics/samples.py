@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from bench.data.dataset import Subset
 from bench.data.source import CHUNK
-from bench.files import cache_folder, cached, digest
+from bench.files import cache_folder, cached_intact, digest
 from bench.metrics.features.extractor import Extractor
 from bench.metrics.frechet import Moments
 
@@ -44,7 +44,8 @@ class SampleSet(Memo):
 
         def through_cache() -> np.ndarray:
             name = digest(FEATURES_VERSION, self.key, extractor.name, extractor.weights)
-            path = cached(cache_folder() / "features" / f"{name}.npy", lambda path: np.save(path, extract()))
+            path = cache_folder() / "features" / f"{name}.npy"
+            cached_intact(path, lambda path: np.save(path, extract()), lambda path: len(np.load(path, mmap_mode="r")))
             return np.asarray(np.load(path, mmap_mode="c"))
 
         return self.once(("features", extractor.name, extractor.weights), through_cache if self.key else extract)

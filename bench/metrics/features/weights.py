@@ -12,7 +12,7 @@ from torch import Tensor
 from bench.data.dataset import Dataset, Summary
 from bench.download import Remote
 from bench.errors import InputError
-from bench.files import cached, file_sha256
+from bench.files import cached_intact, file_sha256, is_intact
 from bench.metrics.features.classifier import Classifier, classifier_path, train_classifier
 from bench.metrics.features.extractor import Extractor, FeatureNetwork
 from bench.settings import Frozen
@@ -73,7 +73,7 @@ def locate(features: str, file: Path | None, dataset: Summary | None) -> Weights
             "`classifier` features need labelled data with two classes or more; "
             "put the images in a folder per class, or choose other features"
         )
-    if not isinstance(dataset, Dataset) or not classifier_path(dataset).exists():
+    if not isinstance(dataset, Dataset) or not is_intact(classifier_path(dataset), load_file):
         return None
     return locate(features, classifier_path(dataset), dataset)
 
@@ -91,7 +91,7 @@ def obtain(features: str, file: Path | None, dataset: Dataset | None) -> Weights
         except InputError as error:
             raise InputError(f"{error}. `classifier` features need no download") from None
     elif dataset and not locate(features, file, dataset):
-        cached(classifier_path(dataset), lambda path: train_classifier(dataset, path))
+        cached_intact(classifier_path(dataset), lambda path: train_classifier(dataset, path), load_file)
     weights = locate(features, file, dataset)
     assert weights
     return weights
