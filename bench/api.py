@@ -39,16 +39,16 @@ def scoring(
     weights: str | Path | None,
     metrics: "Sequence[str] | None",
     devices: str | None,
+    threads: int | None = None,
     **reading: Any,
 ) -> "Scoring":
-    from bench.data.spec import Reading
     from bench.metrics.evaluation import Evaluation
     from bench.metrics.scoring import Scoring
     from bench.schedule.slots import one_device
     from bench.settings import validated
 
     evaluation = validated(Evaluation, features=features, weights=weights, metrics=metrics)
-    return Scoring(evaluation, validated(Reading, **reading), one_device(devices), [])
+    return Scoring.of(evaluation, one_device(devices, threads), **reading)
 
 
 def score(

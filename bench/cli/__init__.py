@@ -12,10 +12,12 @@ from typing import Any
 import click
 
 from bench.cli.checking import check
+from bench.cli.data import data
 from bench.cli.grids import fetch, rescore, run
-from bench.cli.images import sample, score
 from bench.cli.listing import list_names
 from bench.cli.results import compare, report
+from bench.cli.sample import sample
+from bench.cli.score import score
 from bench.cli.status import status
 from bench.errors import InputError
 from bench.version import VERSION
@@ -61,5 +63,5 @@ def main() -> None:
     log.setLevel(logging.INFO)
 
 
-for command in (run, status, report, compare, score, rescore, sample, fetch, check, list_names):
+for command in (run, status, report, compare, score, rescore, sample, data, fetch, check, list_names):
     main.add_command(command)

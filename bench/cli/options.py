@@ -9,6 +9,7 @@ COUNT = click.IntRange(min=1)
 
 grid = click.option("--grid", required=True, metavar="FILE", help="A grid file, or the name of a shipped one.")
 devices = click.option("--devices", metavar="LIST", help="cpu, or GPUs such as 0,1. [default: idle GPUs, else cpu]")
+threads = click.option("--threads", type=COUNT, help="Threads to use. [default: all cores]")
 features = click.option("--features", metavar="NAME", help="inception, inception-torchvision, dinov2 or classifier.")
 weights = click.option("--weights", type=PATH, metavar="FILE", help="A local weights file for the features.")
 metrics = click.option("--metrics", metavar="LIST", help="Such as fid,kid; see `bench list metrics`.")

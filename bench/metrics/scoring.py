@@ -27,6 +27,7 @@ from bench.metrics.features.weights import load_extractor, obtain
 from bench.metrics.fid import rank_notice
 from bench.metrics.samples import Part, SampleSet
 from bench.metrics.statistics_file import Statistics, write_statistics
+from bench.settings import validated
 from bench.store.protocol import Score, metric_title
 
 Images = str | Path | np.ndarray
@@ -41,6 +42,10 @@ class Scoring:
     reading: Reading
     device: torch.device
     notes: list[str]
+
+    @classmethod
+    def of(cls, evaluation: Evaluation, device: torch.device, **reading: Any) -> "Scoring":
+        return cls(evaluation, validated(Reading, **reading), device, [])
 
     def _spec(self, images: str | Path) -> DataSpec:
         named = not Path(images).exists() and str(images) in NAMED

@@ -8,6 +8,7 @@ import torch
 from rich.console import Console
 
 from bench.data.dataset import Dataset
+from bench.data.description import describe_data
 from bench.errors import InputError
 from bench.files import cached
 from bench.grid.cluster import Cluster
@@ -83,7 +84,7 @@ def fetch(grid: Grid, console: Console) -> None:
     expand(grid, load_data(grid, download=False))
     datasets = load_data(grid, download=True)
     obtain_weights(grid, datasets)
-    for line in (line for data in datasets for line in overview.describe_data(data)):
+    for line in (line for data in datasets for line in describe_data(data.entry.label, data.summary)):
         console.print(line)
 
 
@@ -125,7 +126,7 @@ def _task(
 
 
 def _show_plan(grid: Grid, datasets: list[Data], survey: Survey, machine: Machine, each_run: bool) -> str:
-    lines = [line for data in datasets for line in overview.describe_data(data)]
+    lines = [line for data in datasets for line in describe_data(data.entry.label, data.summary)]
     for run in survey.runs if each_run else []:
         lines.append(overview.describe_run(run, survey.standings[run.planned.run_id].state))
     lines += overview.describe_work(grid, survey.runs, survey.pending, machine)

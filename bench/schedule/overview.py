@@ -4,26 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from bench.data.prepare import missing_downloads
-from bench.data.source import listing
 from bench.download import Remote
-from bench.grid.expand import Data, Run
+from bench.grid.expand import Run
 from bench.grid.file import Grid
 from bench.metrics.features.weights import DIMENSIONS, PUBLISHED
 from bench.metrics.fid import rank_notice
 from bench.schedule.slots import Machine
 from bench.store.standing import Standing
-
-
-def describe_data(data: Data) -> Iterator[str]:
-    summary = data.summary
-    if summary.kind == "images":
-        form = f"{summary.shape[1]}x{summary.shape[2]} {'grey' if summary.shape[0] == 1 else 'colour'} images (0..255)"
-    else:
-        form = "points"
-    kept = [summary.classes[index] for index in summary.kept_classes]
-    classes = f"classes ({len(kept):,}): {listing(kept, 10)}" if kept else "no labels"
-    yield f"Data: {data.entry.label}: {summary.train_count:,} {form}, {summary.held_out_count:,} held out; {classes}"
-    yield from (f"      {note}" for note in summary.notes)
 
 
 def downloads(grid: Grid, runs: Sequence[Run]) -> list[Remote]:

@@ -46,8 +46,10 @@ def choose_gpus(devices: str | None) -> dict[int, str]:
     return {known[name]: visible[known[name]] for name in names}
 
 
-def one_device(devices: str | None) -> torch.device:
+def one_device(devices: str | None, threads: int | None = None) -> torch.device:
     """For commands that work in this process."""
+    if threads:
+        torch.set_num_threads(threads)
     gpus = choose_gpus(devices)
     return torch.device("cuda", next(iter(gpus))) if gpus else torch.device("cpu")
 

@@ -1,4 +1,4 @@
-"""Commands on image files: score and sample."""
+"""`bench score`: one image set against another."""
 
 import json
 from pathlib import Path
@@ -23,6 +23,7 @@ from bench.cli import options
 @click.option("--range", type=(float, float), metavar="BLACK WHITE", help="The range of values in arrays.")
 @click.option("--layout", help="hwc or chw, for arrays whose shape does not tell.")
 @options.devices
+@options.threads
 def score(real: str, fake: str, as_json: bool, save_stats: bool, **settings: Any) -> None:
     """Score the images FAKE against the images REAL.
 
@@ -48,19 +49,3 @@ def score(real: str, fake: str, as_json: bool, save_stats: bool, **settings: Any
         counts = [f"{count:,} {side}" for side in ("real", "fake") if (count := details[metric][f"{side}_samples"])]
         counts = [text.replace("fake", "other real") for text in counts] if metric.endswith("_floor") else counts
         click.echo(f"{details[metric]['title']}: {value:.6g}" + (f"  ({', '.join(counts)})" if counts else ""))
-
-
-@click.command()
-@click.argument("run_dir", type=options.PATH)
-@click.option("-n", "count", type=click.IntRange(1, 10**7), required=True, metavar="N", help="How many samples.")
-@click.option("--out", type=options.PATH, required=True, metavar="DIR", help="A new or empty folder.")
-@click.option("--d-steps", type=options.COUNT, help="Which generator, by its row's d_steps. [default: the last]")
-@click.option("--seed", type=click.IntRange(0, 2**63 - 1), help="[default: the noise that scores use]")
-@options.devices
-def sample(run_dir: Path, count: int, out: Path, d_steps: int | None, seed: int | None, devices: str | None) -> None:
-    """Write PNG files from a run's generator."""
-    from bench.schedule.slots import one_device
-    from bench.train.export import export_samples
-
-    used = export_samples(run_dir, count, out, d_steps, seed, one_device(devices))
-    click.echo(f"Wrote {count:,} samples to {out}, from the generator after {used:,} discriminator updates")
