@@ -59,6 +59,7 @@ def score(
     weights: str | Path | None = None,
     metrics: "Sequence[str]" = ("fid",),
     devices: str | None = None,
+    threads: int | None = None,
     **reading: Any,
 ) -> dict[str, Any]:
     """What `bench score --json` prints. Each side is a tensor, an array, a path or a data set's name.
@@ -68,9 +69,12 @@ def score(
     import numpy as np
     import torch
 
+    from bench.train.hardware import explaining_gpu_errors
+
     def readable(images: Any) -> Any:
         if isinstance(images, torch.Tensor):
             return (images.float() if images.is_floating_point() else images).numpy(force=True)
         return images if isinstance(images, str | Path) else np.asarray(images)
 
-    return scoring(features, weights, metrics, devices, **reading).score(readable(real), readable(fake))
+    with explaining_gpu_errors():
+        return scoring(features, weights, metrics, devices, threads, **reading).score(readable(real), readable(fake))

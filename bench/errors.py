@@ -16,3 +16,7 @@ def unknown(kind: str, name: object, valid: Iterable[str]) -> str:
     nearest = swapped or difflib.get_close_matches(typed, names, n=1, cutoff=0.5)
     hint = f"; did you mean '{nearest[0]}'?" if nearest else "."
     return f"unknown {kind} '{name}'{hint} Valid: {', '.join(names)}"
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__

@@ -27,6 +27,8 @@ def sample(
     """Write PNG files from a run's generator."""
     from bench.schedule.slots import one_device
     from bench.train.export import export_samples
+    from bench.train.hardware import explaining_gpu_errors
 
-    used = export_samples(run_dir, count, out, d_steps, seed, one_device(devices, threads))
+    with explaining_gpu_errors():
+        used = export_samples(run_dir, count, out, d_steps, seed, one_device(devices, threads))
     click.echo(f"Wrote {count:,} samples to {out}, from the generator after {used:,} discriminator updates")

@@ -30,6 +30,7 @@ def _outcome(task: Task) -> str:
     ]
     facts = [f"{metric_title(s.metric, s.features, s.weights)} {s.value:.4g}" for s in firsts]
     facts += [name.replace("_", " ") for name in ("collapsed", "never_diverse") if getattr(snapshot.collapse, name)]
+    facts += [f"without CUDA graphs ({snapshot.execution_note})"] if snapshot.execution_note else []
     return f"ok        {task.run.title}: {', '.join([f'trained {snapshot.clocks.train_seconds:.1f} s', *facts])}"
 
 
@@ -68,6 +69,10 @@ class Display:
             self._finished += 1
             self._advance(task, 0)
             self._say(f"FAILED    {task.run.title}: {error}; log: {task.folder.log}" if error else _outcome(task))
+
+    def notice(self, text: str) -> None:
+        with self._guard:
+            self._say(text)
 
     def _advance(self, task: Task, left: float) -> None:
         self._remaining += left - self._left[task.run.run_id]

@@ -12,6 +12,7 @@ from bench.schedule.process import Worker
 from bench.schedule.slots import Machine
 from bench.schedule.task import Task
 from bench.schedule.worker import BUSY
+from bench.train.hardware import UNUSABLE
 
 
 def run_local(
@@ -21,19 +22,31 @@ def run_local(
     workers = [Worker(gpu, machine.threads) for gpu in machine.slots[: len(tasks)]]
     free: queue.SimpleQueue[Worker] = queue.SimpleQueue()
     stopped, failed = threading.Event(), list[Task]()
+    guard, lost = threading.Lock(), set[str | None]()
 
     def stop() -> None:
         stopped.set()
         for worker in workers:
             worker.close()
 
+    def gives_up(gpu: str | None) -> bool:
+        """Left in use, a lost GPU would take every waiting run and fail it. The last one stays, to say so."""
+        with guard:
+            if others := {worker.gpu for worker in workers} - lost - {gpu}:
+                lost.add(gpu)
+            return bool(others)
+
     def lease(task: Task) -> bool:
-        """Whether the task is settled; it is not while another command holds its run."""
-        worker = free.get()
+        """Whether the task is settled; it is not while another command holds its run, or if its GPU was lost."""
+        worker, outcome = free.get(), None
         try:
             outcome = None if stopped.is_set() else worker.run(task.job, partial(display.progress, task))
         finally:
-            free.put(worker)
+            if not (retired := bool(outcome and outcome.endswith(UNUSABLE) and gives_up(worker.gpu))):
+                free.put(worker)
+        if retired:
+            display.notice(f"GPU {worker.gpu} is left out, and its runs go to the others: {outcome}")
+            return False
         if stopped.is_set() or outcome == BUSY:
             return stopped.is_set()
         if outcome:

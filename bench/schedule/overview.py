@@ -59,6 +59,8 @@ def warnings(
     modes = {(run.recipe.training.precision, run.recipe.training.execution) for run in runs}
     if len(places) > 1 or len(modes) > 1:
         yield "Warning: these runs differ in hardware, sharing, precision or execution; reports keep their times apart"
+    if any(run.recipe.training.precision == "tf32" for run in pending) and not machine.has_tf32:
+        yield "Notice: CPUs and GPUs before Ampere have no TF32, so `precision: tf32` computes in float32 there"
     for run in {run.data.hash: run for run in runs}.values():
         summary = run.data.summary
         for measure in (measure for measure in run.planned.measures if measure.metric == "fid"):

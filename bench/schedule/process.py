@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from bench.files import cache_folder
-from bench.schedule.worker import BUSY
+from bench.schedule.worker import AGAIN, BUSY
 from bench.train.job import Job
 
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**30)}
@@ -21,6 +21,7 @@ class Worker:
     """Lives on between runs. After a failure it is replaced, since a CUDA error leaves a process unusable."""
 
     def __init__(self, gpu: str | None, threads: int) -> None:
+        self.gpu = gpu
         limits = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads))
         self._environment = {
             **KEEP_MEMORY,
@@ -50,6 +51,10 @@ class Worker:
 
     def run(self, job: Job, progress: Callable[[int], None]) -> str | None:
         """None, BUSY or the error."""
+        outcome = self._attempt(job, progress)
+        return self._attempt(job, progress) if outcome == AGAIN else outcome
+
+    def _attempt(self, job: Job, progress: Callable[[int], None]) -> str | None:
         if (process := self.start()) is None:
             return BUSY
         assert process.stdin and process.stdout

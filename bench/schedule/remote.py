@@ -15,7 +15,7 @@ from bench.files import cache_folder
 from bench.schedule.display import Display
 from bench.schedule.slots import Machine
 from bench.schedule.task import Task
-from bench.schedule.worker import BUSY, attempt
+from bench.schedule.worker import AGAIN, BUSY, attempt
 from bench.store.record import RunFolder
 from bench.train.job import Job
 
@@ -35,7 +35,7 @@ class Work:
         os.environ["BENCH_CACHE"] = self.cache
         job = Job.model_validate_json(self.job)
         outcome = attempt(job, "cuda:0" if self.gpu else "cpu", lambda d_steps: None)
-        if outcome and outcome != BUSY and job.folder.parent.is_dir():
+        if outcome and outcome not in (BUSY, AGAIN) and job.folder.parent.is_dir():
             RunFolder(job.folder).record_failure(outcome)
         return outcome
 
@@ -76,7 +76,7 @@ def run_remote(tasks: Sequence[Task], machine: Machine, results: Path, display: 
     """Longest first. A run that another command holds is submitted once that lets go. Returns the failures."""
     backend: Backend = importlib.import_module(f"bench.schedule.on_{machine.backend}").Backend(machine, results)
     waiting, active = sorted(tasks, key=Task.cost, reverse=True), dict[Any, Task]()
-    failed, started = 0, time.monotonic()
+    failed, started, restarted = 0, time.monotonic(), set[str]()
     with closing(backend), display:
         try:
             while waiting or active:
@@ -93,7 +93,11 @@ def run_remote(tasks: Sequence[Task], machine: Machine, results: Path, display: 
                     active[handle] = task
                 time.sleep(min(max((time.monotonic() - started) / 50, SHORTEST_PAUSE), LONGEST_PAUSE))
                 for handle, last_words in backend.ended(list(active)).items():
-                    if (outcome := _outcome(task := active.pop(handle), last_words)) == BUSY:
+                    outcome = _outcome(task := active.pop(handle), last_words)
+                    if outcome and task.folder.broken_capture.exists() and task.run.run_id not in restarted:
+                        restarted.add(task.run.run_id)
+                        outcome = BUSY
+                    if outcome == BUSY:
                         waiting.append(task)
                         continue
                     if outcome:

@@ -23,14 +23,25 @@ def visible_gpus() -> list[str]:
     return [str(index) for index in range(count)] if listed is None else [e.strip() for e in listed.split(",")][:count]
 
 
+def _is_idle(index: int) -> bool:
+    device_name(torch.device("cuda", index))
+    return not set(gpu_processes(index) or []) - {str(os.getpid())}
+
+
 def choose_gpus(devices: str | None) -> dict[int, str]:
-    """The GPUs to use, by their number in this process; none for the CPU."""
+    """The GPUs to use, by their number in this process; none for the CPU. One that cannot start is an error."""
+    for index in (chosen := _asked_for(devices)):
+        device_name(torch.device("cuda", index))
+    return chosen
+
+
+def _asked_for(devices: str | None) -> dict[int, str]:
     visible = dict(enumerate(visible_gpus()))
     names = [name.strip() for name in (devices or "auto").split(",")]
     if [name.lower() for name in names] == ["cpu"]:
         return {}
     if [name.lower() for name in names] == ["auto"]:
-        idle = {index: entry for index, entry in visible.items() if not gpu_processes(index)}
+        idle = {index: entry for index, entry in visible.items() if _is_idle(index)}
         if idle and idle != visible:
             log.info("Leaving %d busy GPUs alone; --devices overrides this", len(visible) - len(idle))
         return idle or visible
@@ -91,6 +102,13 @@ class Machine:
         return (
             f"{self.backend}; per run, GPUs: {self.cluster.gpus}, cores: {self.cluster.cpus}, threads: {self.threads}"
         )
+
+    @property
+    def has_tf32(self) -> bool:
+        """GPUs have it from Ampere on. Those of a cluster cannot be seen from here."""
+        if self.backend != "local":
+            return bool(self.cluster.gpus)
+        return bool(self.gpus) and all(torch.cuda.get_device_capability(index) >= (8, 0) for index in self.gpus)
 
     @property
     def slots(self) -> list[str | None]:

@@ -18,15 +18,20 @@ if TYPE_CHECKING:
 
 BUSY = "busy"
 """The outcome when another process holds the run."""
+AGAIN = "again"
+"""The outcome when the run can go on, but only in a new process."""
 LOCK_PATIENCE = 0.5
 
 
 def attempt(job: "Job", device: str, progress: Callable[[int], None]) -> str | None:
-    """Do the job, with all output in the run's log. Returns None, BUSY or the error."""
+    """Do the job, with all output in the run's log. Returns None, BUSY, AGAIN or the error."""
     import torch
     from filelock import Timeout
 
+    from bench.errors import first_line
     from bench.store.record import RunFolder
+    from bench.train.capture import CaptureBroke
+    from bench.train.hardware import gpu_advice
     from bench.train.run import execute
 
     folder, lock = RunFolder(job.folder), RunFolder(job.folder).lock()
@@ -39,13 +44,16 @@ def attempt(job: "Job", device: str, progress: Callable[[int], None]) -> str | N
             os.dup2(log.fileno(), 2)
         logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", force=True)
         execute(job, torch.device(device), progress)
+    except CaptureBroke:
+        logging.exception("the run goes on eagerly, in a new process")
+        return AGAIN
     except Exception as error:
         if isinstance(error, Timeout) and error.lock_file == lock.lock_file:
             return BUSY
         logging.exception("the run failed")
         full = isinstance(error, OSError) and error.errno == errno.ENOSPC
-        advice = "; free some space and run the same command again" if full else ""
-        return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}{advice}"
+        advice = "free some space and run the same command again" if full else gpu_advice(error)
+        return f"{type(error).__name__}: {first_line(error)}" + (f"; {advice}" if advice else "")
     finally:
         with suppress(OSError):
             sys.stdout.flush()

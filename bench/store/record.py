@@ -48,8 +48,8 @@ class Clocks(Frozen):
     setup_seconds: float = 0
     monitor_seconds: float = 0
     """The part of evaluation that goes into the history."""
-    contended: bool = False
-    """Whether other processes competed for the device during training."""
+    contended: bool | None = False
+    """Whether other processes competed for the device during training; None if that could not be seen."""
     conditions: Conditions | None = None
 
 
@@ -170,6 +170,11 @@ class RunFolder:
     def failure(self) -> Path:
         """Holds the error of the last attempt, if that failed."""
         return self.path / "failure.txt"
+
+    @property
+    def broken_capture(self) -> Path:
+        """Tells the next attempt why it must do without CUDA graphs."""
+        return self.path / "broken-capture.txt"
 
     @property
     def heartbeat(self) -> Path:

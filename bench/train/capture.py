@@ -6,18 +6,38 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from bench.errors import first_line
+from bench.train.precision import training_precision
 from bench.train.trainer import State, Trainer, Update
 
 Step = Callable[[], Update]
-CYCLES = 2
-TOLERANCE = 0.05
-"""Relative. cuDNN sums in no fixed order, and Adam's first steps turn a rounding error into a whole step."""
+SETTLING_CYCLES, CYCLES = 8, 2
+"""Adam's first steps are the gradient's sign, and turn a rounding error into a whole step. The trial starts later."""
+SLACK = 4
+"""How many times as far from eager steps a replay may be as two eager repeats are: cuDNN sums in no fixed order."""
+LEAST, MOST = 0.01, 0.5
+"""Limits of that bound, as shares of the steps' effect. A replay that does nothing is off by 1."""
+
+
+class CaptureBroke(Exception):
+    """A capture failed after it had begun. That can leave its stream capturing, so the process is of no more use."""
+
+
+def can_capture(device: torch.device) -> bool:
+    return device.type == "cuda"
+
+
+def _failure(error: Exception) -> str:
+    return f"capture failed: {first_line(error)}"
 
 
 def _as_graph(step: Step) -> Step:
     graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        update = step()
+    try:
+        with torch.cuda.graph(graph):
+            update = step()
+    except Exception as error:
+        raise CaptureBroke(_failure(error)) from error
 
     def replay() -> Update:
         graph.replay()
@@ -52,18 +72,30 @@ def _effects(trainer: Trainer, start: State) -> dict[str, Tensor]:
     return {name: torch.cat([part.cpu() for part in parts]) for name, parts in effects.items()}
 
 
+def _first_difference(actual: dict[str, Tensor], first: dict[str, Tensor], second: dict[str, Tensor]) -> str | None:
+    for name, expected in first.items():
+        size = expected.norm()
+        bound = (SLACK * (second[name] - expected).norm()).clamp(LEAST * size, MOST * size)
+        if not (actual[name] - expected).norm() <= bound:
+            return name
+    return None
+
+
 def speed_up(trainer: Trainer, capture: Callable[[Trainer], list[Step]] = _graphs) -> str | None:
     """Replace the trainer's steps by captured ones, or say why not. Its state is the same afterwards."""
     start, eager, reason = trainer.state(), trainer.steps, None
-    expected = _effects(trainer, start)
+    trainer.try_cycles(SETTLING_CYCLES)
+    settled = trainer.state()
+    repeats = _effects(trainer, settled), _effects(trainer, settled)
     try:
-        trainer.steps = capture(trainer)
-        for name, actual in _effects(trainer, start).items():
-            if not (actual - expected[name]).norm() <= TOLERANCE * expected[name].norm():
-                reason = f"the captured steps differ from eager ones in {name}"
-                break
-    except RuntimeError as error:
-        reason = f"capture failed: {str(error).splitlines()[0]}"
+        with training_precision(trainer.recipe.training.precision):
+            trainer.steps = capture(trainer)
+        if name := _first_difference(_effects(trainer, settled), *repeats):
+            reason = f"the captured steps differ from eager ones in {name}"
+    except CaptureBroke:
+        raise
+    except Exception as error:
+        reason = _failure(error)
     if reason:
         trainer.steps = eager
     trainer.restore(start)

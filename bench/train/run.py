@@ -2,6 +2,7 @@
 
 import logging
 import time
+from contextlib import ExitStack, closing
 
 import torch
 
@@ -66,19 +67,19 @@ def execute(job: Job, device: torch.device, progress: Progress = lambda d_steps:
     record = folder.read()
     with timed(device) as setup:
         extract_references(job.settings.dataset, job.measures, job.weights, device)
-    for stop in record.open_stops(job.stops, job.measures):
-        outcome: Snapshot | Divergence | None = record.snapshots.get(stop)
-        if outcome is None:
-            with full_float32():
-                run = run or RunInProgress(job, device, progress, setup.seconds)
+    with ExitStack() as stack, full_float32():
+        for stop in record.open_stops(job.stops, job.measures):
+            outcome: Snapshot | Divergence | None = record.snapshots.get(stop)
+            if outcome is None:
+                run = run or stack.enter_context(closing(RunInProgress(job, device, progress, setup.seconds)))
                 outcome = run.reach(stop)
-        if isinstance(outcome, Snapshot) and outcome.lacks(job.measures):
+            if isinstance(outcome, Snapshot) and outcome.lacks(job.measures):
+                folder.write(record := _with(record, outcome))
+                outcome = _score(job, outcome, device)
+            if isinstance(outcome, Divergence):
+                log.warning("diverged: %s", outcome.reason)
+                sound = {at: snapshot for at, snapshot in record.snapshots.items() if at != stop}
+                folder.write(Record(snapshots=sound, divergence=outcome))
+                return
             folder.write(record := _with(record, outcome))
-            outcome = _score(job, outcome, device)
-        if isinstance(outcome, Divergence):
-            log.warning("diverged: %s", outcome.reason)
-            sound = {at: snapshot for at, snapshot in record.snapshots.items() if at != stop}
-            folder.write(Record(snapshots=sound, divergence=outcome))
-            return
-        folder.write(record := _with(record, outcome))
-        progress(stop)
+            progress(stop)

@@ -46,7 +46,7 @@ class Training(Frozen):
     width: Size | None = None
     ema: Fraction = 0.0
     augment: Annotated[tuple[Literal["color", "translation", "cutout"], ...], BeforeValidator(_names)] = ()
-    precision: Annotated[Literal["float32", "bf16"], ANY_CASE] = "float32"
+    precision: Annotated[Literal["float32", "tf32", "bf16"], ANY_CASE] = "float32"
     execution: Annotated[Literal["auto", "eager"], ANY_CASE] = "auto"
 
     def rate(self, network: str) -> float:

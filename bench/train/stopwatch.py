@@ -1,5 +1,6 @@
 """The three clocks of a run."""
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,8 @@ from bench.train.hardware import gpu_processes
 
 FAIR_SHARE, LONG_ENOUGH = 0.8, 2.0
 """A CPU run is contended if it got less than this share of a core, over at least so many seconds."""
+LOOK_SECONDS = 10
+"""The shortest time between two looks at a GPU's other processes."""
 
 
 @dataclass
@@ -35,9 +38,16 @@ def timed(device: torch.device) -> Iterator[Span]:
     span.seconds, span.cpu_seconds = (end - begin for end, begin in zip(now(), start, strict=True))
 
 
+def _either(first: bool | None, second: bool | None) -> bool | None:
+    """None stands for "not known"."""
+    return first or second or (None if None in (first, second) else False)
+
+
 class Stopwatch:
     def __init__(self, device: torch.device, conditions: Conditions, setup_seconds: float) -> None:
         self._device, self._conditions, self._setup = device, conditions, setup_seconds
+        self._shared: bool | None = False
+        self._next_look = 0.0
         self.resume(Clocks())
 
     def resume(self, earlier: Clocks) -> None:
@@ -55,11 +65,19 @@ class Stopwatch:
     def train_seconds(self) -> float:
         return self._earlier.train_seconds + self._spans["train"].seconds
 
+    def _gpu_was_shared(self) -> bool | None:
+        """Processes are counted, since a container hides which is ours. Seeing not even ours tells nothing."""
+        if self._shared is False and time.monotonic() >= self._next_look:
+            # The launcher only waits, though as a notebook it may hold memory on the GPU.
+            seen = [pid for pid in gpu_processes(self._device.index or 0) or [] if pid != str(os.getppid())]
+            self._shared = len(seen) > self._conditions.runs_per_device if seen else None
+            self._next_look = time.monotonic() + LOOK_SECONDS
+        return self._shared
+
     def read(self) -> Clocks:
         earlier, train = self._earlier, self._spans["train"]
         if self._device.type == "cuda":
-            # Inside a container nvidia-smi shows this process under another id, so it counts among the others.
-            contended = gpu_processes(self._device.index or 0) > self._conditions.runs_per_device
+            contended = self._gpu_was_shared()
         else:
             contended = train.seconds > LONG_ENOUGH and train.cpu_seconds < FAIR_SHARE * train.seconds
         before = earlier.conditions or self._conditions
@@ -67,6 +85,6 @@ class Stopwatch:
             train_seconds=self.train_seconds,
             setup_seconds=earlier.setup_seconds + self._setup,
             monitor_seconds=earlier.monitor_seconds + self._spans["monitor"].seconds,
-            contended=earlier.contended or contended,
+            contended=_either(earlier.contended, contended),
             conditions=before.then(self._conditions) if train.seconds else before,
         )

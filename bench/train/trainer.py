@@ -15,6 +15,7 @@ from bench.train.catalog import variant_class
 from bench.train.cycle import Cycle
 from bench.train.feed import Feed, to_float
 from bench.train.optimizers import make_optimizer, set_rates
+from bench.train.precision import training_precision
 from bench.train.settings import Recipe, Training
 from bench.train.variant import Batch, Phase
 
@@ -64,18 +65,8 @@ class Trainer:
 
     def train(self, until: int) -> list[list[Update]]:
         """Train up to `until` discriminator updates, with no read to the host. Returns each turn's updates."""
-        turns, training = [], self.recipe.training
-        while self.d_steps < until:
-            self.feed.load(self.d_steps)
-            if training.decay != "none":
-                set_rates(self.optimizers, training, self.cycle.g_steps(self.d_steps))
-            turns.append([self.steps[phase]() for phase in self.cycle.turn(self.d_steps)])
-            self.d_steps += 1
-            epochs, rest = divmod(self.d_steps, self.feed.batches_per_epoch)
-            if not rest:
-                with torch.no_grad():
-                    self.variant.after_epoch(self.nets, epochs)
-        return turns
+        with training_precision(self.recipe.training.precision):
+            return [self._turn() for _ in range(self.d_steps, until)]
 
     def try_cycles(self, count: int) -> list[list[Update]]:
         """Run every phase, skipping any head start. Only for trials whose effect `restore` then undoes."""
@@ -111,6 +102,18 @@ class Trainer:
             for index, entries in optimizer.state_dict()["state"].items():
                 tensors |= {f"optimizer.{network}.{index}.{name}": value for name, value in entries.items()}
         return tensors
+
+    def _turn(self) -> list[Update]:
+        self.feed.load(self.d_steps)
+        if self.recipe.training.decay != "none":
+            set_rates(self.optimizers, self.recipe.training, self.cycle.g_steps(self.d_steps))
+        updates = [self.steps[phase]() for phase in self.cycle.turn(self.d_steps)]
+        self.d_steps += 1
+        epochs, rest = divmod(self.d_steps, self.feed.batches_per_epoch)
+        if not rest:
+            with torch.no_grad():
+                self.variant.after_epoch(self.nets, epochs)
+        return updates
 
     def _warm_up(self) -> None:
         """Run one cycle and undo it: kernels are chosen off the training clock, and optimiser state exists."""

@@ -6,8 +6,9 @@ from collections.abc import Callable
 
 import torch
 
+from bench.files import write_text
 from bench.store.record import Conditions, Divergence, RunFolder, Snapshot
-from bench.train.capture import speed_up
+from bench.train.capture import CaptureBroke, can_capture, speed_up
 from bench.train.checkpoints import Checkpoints, write_tensors
 from bench.train.evaluator import Monitor, discriminator_accuracy, weight_histogram
 from bench.train.hardware import device_name
@@ -32,10 +33,10 @@ class RunInProgress:
         with timed(device) as setup:
             job.settings.check_code()
             self._trainer = Trainer(recipe, self._dataset.subset("train"), device)
-            capture = device.type == "cuda" and recipe.training.execution == "auto"
-            self._fallback = speed_up(self._trainer) if capture else None
             self._monitor = Monitor(self._dataset, device)
             self._history, self._checkpoints = History(self._folder.history), Checkpoints(self._folder.checkpoints)
+            capture = can_capture(device) and recipe.training.execution == "auto"
+            self._fallback = self._capture() if capture else None
         conditions = Conditions(
             device=device_name(device),
             threads=job.threads,
@@ -45,6 +46,22 @@ class RunInProgress:
         self._watch = Stopwatch(device, conditions, earlier_setup + setup.seconds)
         self._saved_at = time.monotonic()
         log.info("%s%s", conditions.describe(), f" ({self._fallback})" if self._fallback else "")
+
+    def _capture(self) -> str | None:
+        """The reason why the run goes on eagerly, if it does."""
+        if (note := self._folder.broken_capture).exists():
+            reason = note.read_text(encoding="utf-8")
+            note.unlink()
+            return reason
+        try:
+            return speed_up(self._trainer)
+        except CaptureBroke as error:
+            write_text(note, str(error))
+            raise
+
+    def close(self) -> None:
+        """Free the graphs now. Left to the garbage collector, they could go in the middle of the next capture."""
+        self._trainer.steps.clear()
 
     def reach(self, stop: int) -> Snapshot | Divergence:
         trainer = self._trainer

@@ -20,7 +20,8 @@ def gpus(monkeypatch):
             "CUDA_VISIBLE_DEVICES", raising=False
         )
         monkeypatch.setattr(torch.cuda, "device_count", lambda: count)
-        monkeypatch.setattr(slots, "gpu_processes", lambda index: index in busy)
+        monkeypatch.setattr(slots, "gpu_processes", lambda index: ["1"] * (index in busy))
+        monkeypatch.setattr(slots, "device_name", str)
         monkeypatch.setattr(slots, "cpu_count", lambda: 16)
 
     return install

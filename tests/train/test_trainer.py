@@ -7,6 +7,7 @@ from support import CPU, same_tensors, trainer, variant_file
 
 from bench import Phase
 from bench.data.dataset import Subset
+from bench.nets.layers import WEIGHTED
 from bench.train.capture import speed_up
 from bench.train.cycle import Cycle
 from bench.train.feed import Feed
@@ -90,12 +91,38 @@ def refuses(run):
     raise RuntimeError("operation not permitted when stream is capturing")
 
 
+def misreads(run):
+    raise KeyError
+
+
+def unordered_sums(run, seed):
+    """As on a GPU, a few of each layer's outputs are off by one rounding, and never the same ones."""
+    random = torch.Generator().manual_seed(seed)
+
+    def round_otherwise(layer, inputs, outputs):
+        off = torch.rand(outputs.shape, generator=random) < 0.01
+        return outputs * (1 + off * torch.finfo(outputs.dtype).eps).to(outputs.dtype)
+
+    for layer in run.nets.modules():
+        if isinstance(layer, WEIGHTED):
+            layer.register_forward_hook(round_otherwise)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_rounding_in_bf16_neither_fails_a_good_capture_nor_hides_a_bad_one(seed):
+    run = trainer(["nsgan", "wgan-gp", "began"][seed % 3], shape=(1, 16, 16), precision="bf16", d_steps=1)
+    unordered_sums(run, seed)
+    assert "differ" in speed_up(run, [stale_noise, frozen_discriminator][seed % 2])
+    assert speed_up(run, lambda run: list(run.steps)) is None
+
+
 @pytest.mark.parametrize(
     ("capture", "reason"),
     [
         (lambda run: list(run.steps), None),
         (stale_noise, "differ from eager ones"),
         (frozen_discriminator, "differ from eager ones"),
+        (misreads, "capture failed: KeyError"),
         (refuses, "capture failed: operation not permitted"),
     ],
 )
