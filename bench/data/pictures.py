@@ -8,18 +8,17 @@ from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
-from cykooz_resizer import FilterType, ResizeAlg, ResizeOptions, Resizer
 from joblib import Parallel, cpu_count, delayed
 from PIL import Image, ImageOps
 
 from bench.data.pixels import to_bytes
+from bench.data.resizing import Resize, resizer
 from bench.data.source import Chunk, Encoded, Source, Split
 from bench.data.spec import Reading
 from bench.errors import InputError
 
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
 GREY_MODES = {"1", "L", "LA", "I", "F", "I;16", "I;16B", "I;16L"}
-BICUBIC = ResizeOptions(resize_alg=ResizeAlg.convolution(FilterType.catmull_rom))
 DEFAULT_SIZE, LARGEST_KEPT = 64, 128
 PROCESSES_FROM = 4096
 """Below this count of files, starting processes costs more than it saves."""
@@ -58,13 +57,6 @@ def _eight_bit(image: Image.Image, value_range: tuple[float, float] | None) -> I
     return image
 
 
-def _resized(image: Image.Image, side: int, resizer: Resizer) -> Image.Image:
-    """Pillow's antialiased bicubic filter, up to rounding, in a third of the time."""
-    resized = Image.new(image.mode, (side, side))
-    resizer.resize_pil(image, resized, BICUBIC)
-    return resized
-
-
 @dataclass(frozen=True)
 class Shaping:
     """`size` None keeps the pictures as they are, and they must then all have the size `stored`."""
@@ -92,11 +84,11 @@ class Shaping:
         if isinstance(chunk, np.ndarray) and self.size is None and chunk.shape[3] == self.channels:
             return np.ascontiguousarray(chunk.transpose(0, 3, 1, 2))
         _read_ahead(chunk)
-        shaped, resizer = np.empty((len(chunk), *self.shape), np.uint8), Resizer()
+        shaped, resize = np.empty((len(chunk), *self.shape), np.uint8), resizer()
         for index, picture in enumerate(chunk):
             if isinstance(picture, np.ndarray):
                 shaped[index] = self._fit(
-                    Image.fromarray(picture[..., 0] if picture.shape[2] == 1 else picture), resizer
+                    Image.fromarray(picture[..., 0] if picture.shape[2] == 1 else picture), resize
                 )
                 continue
             with _opened(picture) as image:
@@ -104,10 +96,10 @@ class Shaping:
                 if image.format != "MPO" and getattr(image, "n_frames", 1) > 1:
                     raise ValueError("has several frames, which must be saved as separate images")
                 ImageOps.exif_transpose(image, in_place=True)
-                shaped[index] = self._fit(image, resizer)
+                shaped[index] = self._fit(image, resize)
         return shaped
 
-    def _fit(self, image: Image.Image, resizer: Resizer) -> np.ndarray:
+    def _fit(self, image: Image.Image, resize: Resize) -> np.ndarray:
         image, mode = _eight_bit(image, self.value_range), "L" if self.channels == 1 else "RGB"
         if image.mode != mode:
             image = image.convert(mode)
@@ -118,7 +110,7 @@ class Shaping:
             if self.crop != "none":
                 left, top = (image.width - side) // 2, (image.height - side) // 2
                 image = image.crop((left, top, left + side, top + side))
-            image = _resized(image, self.size, resizer)
+            image = resize(image, self.size)
         return np.frombuffer(image.tobytes(), np.uint8).reshape(image.height, image.width, -1).transpose(2, 0, 1)
 
     def batches(self, split: Split) -> Iterator[np.ndarray]:

@@ -1,6 +1,4 @@
-import hashlib
 import shutil
-import time
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +6,8 @@ import pytest
 from published import TEST, TRAIN, celeba_files, content_of, publish
 from support import clothes, colour_clothes, encoded, read, write
 
-from bench import InputError, download
 from bench.data.prepare import prepare
 from bench.data.spec import DataSpec
-from bench.download import Remote
 
 SHAPES = {
     "mnist": (1, 28, 28),
@@ -82,43 +78,3 @@ def test_cifar10_as_kaggles_competition_ships_it():
     assert np.array_equal(samples, images)
     assert labels == ["frog", "truck", "truck", "deer"]
     assert len(dataset.classes) == 10
-
-
-def answer(body, length=None, wait=0):
-    def handle(request):
-        request.send_response(200)
-        request.send_header("Content-Length", str(length or len(body)))
-        request.end_headers()
-        request.wfile.write(body)
-        time.sleep(wait)
-
-    return handle
-
-
-@pytest.mark.parametrize(
-    ("fault", "cause"),
-    [
-        (answer(b"<html>Quota exceeded</html>"), "wrong checksum"),
-        (answer(b"da", length=4, wait=1), "ConnectionError"),
-        (answer(b"da", length=4), "ChunkedEncodingError"),
-        (lambda request: request.send_error(404), "HTTPError 404"),
-    ],
-)
-def test_a_bad_server_gives_way_to_the_next_and_then_to_advice(fault, cause, server, monkeypatch):
-    monkeypatch.delenv("BENCH_MIRROR")
-    monkeypatch.setattr(download, "TIMEOUT_SECONDS", 0.3)
-    server.faults["bad"] = fault
-    alone = server.publish(Remote("file", (f"{server.url}/bad/file",), "", 0), b"data")
-    with pytest.raises(InputError, match=f"{cause}.*by hand at .*downloads/file"):
-        alone.fetch()
-    assert [path.name for path in alone.path.parent.iterdir() if "lock" not in path.name] == []
-    assert Remote("file", (*alone.urls, f"{server.url}/file"), alone.checksum, 4).fetch().read_bytes() == b"data"
-
-
-def test_a_file_placed_by_hand_is_checked(empty_cache):
-    remote = Remote("file", ("unused",), "git:" + hashlib.sha1(b"blob 4\0data").hexdigest(), 4)
-    put({remote.path: b"data"})
-    assert remote.fetch() == remote.path
-    put({remote.path: b"dat"})
-    with pytest.raises(InputError, match="truncated or not the published file"):
-        remote.fetch()

@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -137,3 +139,17 @@ def test_resizing_equals_pillows_bicubic_up_to_rounding(size, mode):
         picture.save(f"{name}.png")
     expected = np.atleast_3d(picture.crop((5, 0, 35, 30)).resize((size, size), Image.Resampling.BICUBIC))
     assert np.abs(read(".", size=size)[1][0].transpose(1, 2, 0).astype(int) - expected).max() <= 2
+
+
+def test_arm_linux_resizes_with_pillow_and_needs_no_cykooz(empty_cache):
+    picture = Image.fromarray(np.random.default_rng(0).integers(256, size=(30, 30, 3), dtype=np.uint8))
+    for name in "ab":
+        picture.save(f"in/{name}.png")
+    code = (
+        "import platform, sys; sys.platform, platform.machine = 'linux', lambda: 'aarch64'\n"
+        "sys.modules['cykooz_resizer'] = None\n"
+        "from bench.data.prepare import DataSpec, prepare\n"
+        "print(prepare(DataSpec(name='', path='in', size=16)).array[0].transpose(1, 2, 0).tobytes().hex())"
+    )
+    pixels = subprocess.run([sys.executable, "-c", code], stdout=-1, text=True, check=True).stdout
+    assert bytes.fromhex(pixels) == picture.resize((16, 16), Image.Resampling.BICUBIC).tobytes()
