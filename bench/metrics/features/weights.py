@@ -2,9 +2,11 @@
 
 import pickle
 from functools import lru_cache
+from importlib import metadata, util
 from pathlib import Path
 
 import torch
+from packaging.version import Version
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
@@ -51,6 +53,7 @@ PUBLISHED = {
 }
 DIMENSIONS = {"inception": 2048, "inception-torchvision": 2048, "dinov2": 384, "classifier": 128}
 FEATURES = tuple(DIMENSIONS)
+OLDEST_TRANSFORMERS = 5
 
 
 class Weights(Frozen):
@@ -59,8 +62,25 @@ class Weights(Frozen):
     sha256: str
 
 
+_version = lru_cache(metadata.version)
+"""A plan asks once for each run."""
+
+
+def require_packages(features: str) -> None:
+    """Fail if these features need an extra that is not installed. It imports nothing, so it can come first."""
+    if features != "dinov2":
+        return
+    version = _version("transformers") if util.find_spec("transformers") else None
+    if version is None or Version(version).major < OLDEST_TRANSFORMERS:
+        raise InputError(
+            f"`dinov2` features need transformers {OLDEST_TRANSFORMERS} or later (installed: {version or 'none'}); "
+            "run `pip install '.[dinov2]'` in gan-bench's folder, or choose other features"
+        )
+
+
 def locate(features: str, file: Path | None, dataset: Summary | None) -> Weights | None:
     """The weights to use, without fetching them; None for a classifier that is not trained yet."""
+    require_packages(features)
     if file is not None:
         if not file.is_file():
             raise InputError(f"{file}: no such weights file")
@@ -85,6 +105,7 @@ def _hash(file: Path, changed: int) -> str:
 
 def obtain(features: str, file: Path | None, dataset: Dataset | None) -> Weights:
     """Like `locate`, after downloading or training what is missing."""
+    require_packages(features)
     if file is None and features in PUBLISHED:
         try:
             PUBLISHED[features].fetch()
@@ -119,6 +140,7 @@ def _network(features: str, state: dict[str, Tensor]) -> FeatureNetwork:
 
 @lru_cache(maxsize=4)
 def load_extractor(weights: Weights, device: torch.device) -> Extractor:
+    require_packages(weights.features)
     if file_sha256(weights.path) != weights.sha256:
         raise InputError(f"{weights.path}: changed since this command began; run it again")
     try:
