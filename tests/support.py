@@ -6,8 +6,10 @@ import struct
 import sys
 import textwrap
 import time
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import torch
@@ -64,6 +66,20 @@ def in_process_backend(tasks, machine, display, fail_fast, prepare):
             display.finish(task, str(error))
     torch.set_num_threads(threads)
     return failed
+
+
+@contextmanager
+def counting_updates():
+    """The discriminator updates made in the block, each as the count before it. The warm-up is left out."""
+    made, train = [], Trainer.train
+
+    def counted(self, until, *arguments):
+        if sys._getframe(1).f_code.co_name != "try_cycles":
+            made.extend(range(self.d_steps, until))
+        return train(self, until, *arguments)
+
+    with mock.patch.object(Trainer, "train", counted):
+        yield made
 
 
 def wait_for(condition):

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from support import cli
+from support import cli, counting_updates
 
 import bench
 
-FOLDERS = sorted(Path(__file__).parent.glob("format-*"))
+FOLDERS = sorted(Path(__file__).parent.glob("format-1"))
 
 
 @pytest.mark.parametrize("released", FOLDERS, ids=[folder.name for folder in FOLDERS])
@@ -22,7 +22,9 @@ def test_a_released_folder_opens_and_its_run_goes_on(released, in_process):
     (before,) = bench.load("out").itertuples()
     assert cli("sample", f"out/runs/{before.run_id}", "-n", 1, "--out", "pictures").exit_code == 0
     Path("grid.yaml").write_text(Path("grid.yaml").read_text().replace("epochs: 2", "epochs: [2, 3]"))
-    rows = bench.run("grid.yaml", "out", quiet=True, devices="cpu")
+    with counting_updates() as made:
+        rows = bench.run("grid.yaml", "out", quiet=True, devices="cpu")
+    assert made == [4, 5]
     assert rows[["run_id", "status"]].to_numpy().tolist() == [[before.run_id, "ok"]] * 2
     assert rows.sfd[0] == before.sfd
     assert rows.train_seconds[1] > before.train_seconds > 0

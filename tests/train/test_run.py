@@ -6,7 +6,17 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from support import TIMES, clothes, folder_of, generator_of, image_folder, run, same_tensors, variant_file
+from support import (
+    TIMES,
+    clothes,
+    counting_updates,
+    folder_of,
+    generator_of,
+    image_folder,
+    run,
+    same_tensors,
+    variant_file,
+)
 
 import bench
 from bench.train import checkpoints, training
@@ -38,7 +48,9 @@ def test_evaluating_every_epoch_changes_no_weight():
 def test_raising_epochs_continues_and_a_shorter_length_is_added_without_loss():
     keys = {"variants": "[wgan, began]"}
     run(epochs=2, **keys)
-    continued = run(epochs="[2, 4]", **keys)
+    with counting_updates() as made:
+        continued = run(epochs="[2, 4]", **keys)
+    assert made == [*range(8, 16)] * 2
     assert_same(continued, run("whole", epochs="[2, 4]", **keys))
     assert_same(bench.load("results/g", "history"), bench.load("results/whole", "history"))
     assert_same(run(epochs="[2, 3, 4]", **keys), run("three", epochs="[2, 3, 4]", **keys))
@@ -120,7 +132,10 @@ def test_a_truncated_checkpoint_gives_way_to_the_one_before(caplog):
     (row, _) = run(epochs="[1, 2]").itertuples()
     newest = max(folder_of("g", row).checkpoints.iterdir())
     newest.write_bytes(newest.read_bytes()[:-100])
-    assert_same(run(epochs="[1, 2, 4]"), run("whole", epochs="[1, 2, 4]"))
+    with counting_updates() as made:
+        resumed = run(epochs="[1, 2, 4]")
+    assert made == [*range(4, 16)]
+    assert_same(resumed, run("whole", epochs="[1, 2, 4]"))
     assert sorted(path.stem for path in folder_of("g", row).checkpoints.iterdir()) == ["000000004", "000000016"]
 
 
@@ -134,7 +149,10 @@ def test_a_full_disk_fails_the_run_and_loses_nothing(monkeypatch):
         broken = run(epochs="[1, 2]")
     assert broken.status.tolist() == ["ok", "failed"]
     assert "No space left" in broken.error[1]
-    assert_same(run(epochs="[1, 2]"), run("whole", epochs="[1, 2]"))
+    with counting_updates() as made:
+        resumed = run(epochs="[1, 2]")
+    assert made == [*range(4, 8)]
+    assert_same(resumed, run("whole", epochs="[1, 2]"))
 
 
 def test_history_holds_losses_accuracy_k_and_distances():

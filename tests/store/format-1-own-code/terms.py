@@ -1,0 +1,2 @@
+def drift(scores):
+    return scores.square().mean()
