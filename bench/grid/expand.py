@@ -1,6 +1,7 @@
 """A grid and its data as the list of runs, each with the id that its inputs give it."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -17,8 +18,9 @@ from bench.grid.file import DataEntry, Grid
 from bench.grid.lengths import stops_of
 from bench.grid.winners import CRITERION, best_trial
 from bench.store.plan import PlannedRun
-from bench.train.catalog import code_hash, is_file
-from bench.train.settings import TRAINING_VERSION, Recipe
+from bench.store.record import RunFolder
+from bench.train.identity import Identity
+from bench.train.settings import Recipe
 
 SECONDS_PER_UNIT = 4e-8
 """Roughly what one value of one sample costs on a CPU core, per unit of width."""
@@ -44,6 +46,7 @@ class Run:
     planned: PlannedRun
     recipe: Recipe
     data: Data
+    source_hash: str
 
 
 def load_data(grid: Grid, download: bool) -> list[Data]:
@@ -66,17 +69,23 @@ def _swept_by_label(labelled: Sequence[tuple[str, dict[str, Any]]]) -> dict[str,
     return {label: differing(group) for label, group in groups.items()}
 
 
+def _apart_from_execution(arm: Arm) -> str:
+    return digest(arm.entry.variant, arm.architecture, arm.settings | {"execution": None})
+
+
 class _Expansion:
     """Names and columns depend on what varies in the whole grid, so they are settled before any run is made."""
 
     def __init__(self, grid: Grid, datasets: list[Data], results: Path | None) -> None:
-        self._grid, self._datasets, self._results, self._hashed = grid, datasets, results, cache(code_hash)
+        self._grid, self._datasets, self._results, self._identity = grid, datasets, results, cache(Identity)
         self._arms = [[a for e in grid.variants for a in resolve(e, d.summary, d.entry.label)] for d in datasets]
         self._data_keys = _swept_by_label([(data.entry.label, _data_settings(data)) for data in datasets])
         self._arm_keys = _swept_by_label([(arm.entry.label, arm.given) for arms in self._arms for arm in arms])
         tuned = [entry.trials[-1] for entry in grid.variants if entry.trials]
         self._arm_columns = {key: None for keys in (*self._arm_keys.values(), *tuned) for key in keys}
         self._data_columns = {key: None for keys in self._data_keys.values() for key in keys}
+        executions = {(_apart_from_execution(arm), arm.training.execution) for arms in self._arms for arm in arms}
+        self._executions = Counter(arm for arm, _ in executions)
 
     def __iter__(self) -> Iterator[Run]:
         for data, arms in zip(self._datasets, self._arms, strict=True):
@@ -114,18 +123,26 @@ class _Expansion:
             stops = replace(stops, lengths=stops.lengths[-1:], every=())
         swept, data_settings = {key: settings.get(key) for key in self._arm_columns}, _data_settings(data)
         swept |= {f"data_{key}" if key in swept else key: data_settings[key] for key in self._data_columns}
-        code = self._hashed(arm.entry.variant, arm.architecture)
+        identity = self._identity(arm.entry.variant, arm.architecture, summary.kind)
+        code = identity.code_hash(arm.training)
         cost = 2e-3 + SECONDS_PER_UNIT * batch_size * math.prod(summary.shape) * settings["width"]
         shared = cell | vars(stops) | {"code_hash": code, "settings": settings, "swept": swept, "cost": cost}
-        # Without the defaults, so that a release which adds a `train` key keeps the ids.
-        training = arm.training.model_dump(mode="json", exclude_defaults=True)
-        family = None if is_file(arm.architecture) else arm.architecture
-        course = digest(TRAINING_VERSION, code, training, arm.options, family, batch_size, data.hash)
+        by_execution = (
+            "execution" in self._arm_keys[arm.entry.label] or self._executions[_apart_from_execution(arm)] > 1
+        )
+        hashes = identity.settings_hashes(arm.training, arm.options, batch_size, data.hash, by_execution)
         recipe = {"variant": arm.entry.variant, "options": arm.options, "training": arm.training}
         recipe |= {"architecture": arm.architecture, "batch_size": batch_size}
         for seed in seeds:
-            planned = PlannedRun(run_id=digest(course, seed), seed=seed, **shared)
-            yield Run(planned, Recipe(kind=summary.kind, shape=summary.shape, seed=seed, **recipe), data)
+            planned = PlannedRun(run_id=self._run_id(*hashes, seed), seed=seed, **shared)
+            yield Run(
+                planned, Recipe(kind=summary.kind, shape=summary.shape, seed=seed, **recipe), data, identity.source_hash
+            )
+
+    def _run_id(self, now: str, earlier: str, seed: int) -> str:
+        """A run that the folder has under its earlier id keeps that."""
+        kept = now != earlier and self._results and RunFolder.of(self._results, digest(earlier, seed)).path.exists()
+        return digest(earlier if kept else now, seed)
 
 
 def expand(grid: Grid, datasets: list[Data], results: Path | None = None) -> list[Run]:
@@ -136,5 +153,5 @@ def expand(grid: Grid, datasets: list[Data], results: Path | None = None) -> lis
     unique: dict[tuple[object, ...], Run] = {}
     for run in _Expansion(grid, datasets, results):
         planned = run.planned
-        unique.setdefault((planned.run_id, planned.variant, planned.dataset_arm, planned.trial), run)
+        unique.setdefault((planned.run_id, planned.variant_arm, planned.dataset_arm, planned.trial), run)
     return list(unique.values())

@@ -10,7 +10,7 @@ from bench.errors import InputError, unknown
 from bench.metrics.catalog import METRICS, metric_names
 from bench.metrics.features.weights import FEATURES, Weights, locate, obtain
 from bench.settings import ANY_CASE, NUMBER, Frozen
-from bench.store.protocol import Measure, Reference
+from bench.store.protocol import Measure, Reference, current_revision
 
 IMAGE_SAMPLES, POINT_SAMPLES, STACKED_SAMPLES, MAX_SAMPLES = 10_000, 2_500, 26_000, 1_000_000
 
@@ -40,8 +40,10 @@ class Evaluation(Frozen):
 
     def measure(self, metric: str, data: Summary) -> Measure:
         usual = POINT_SAMPLES if data.kind == "points" else STACKED_SAMPLES if metric == "modes" else IMAGE_SAMPLES
-        measure = Measure(metric=metric, samples=self.samples or usual, reference=self.reference)
-        if METRICS[metric].uses != "features" or data.kind == "points":
+        features = self.features if METRICS[metric].uses == "features" and data.kind == "images" else None
+        revision = current_revision(metric, features)
+        measure = Measure(metric=metric, samples=self.samples or usual, reference=self.reference, revision=revision)
+        if features is None:
             return measure
         usable = metric in self.metrics_for(data) or self.features != "classifier" or len(data.classes) > 1
         weights = locate(self.features, self.weights, data) if usable else None

@@ -11,9 +11,8 @@ from bench.data.source import CHUNK
 from bench.files import cache_folder, cached_intact, digest
 from bench.metrics.features.extractor import Extractor
 from bench.metrics.frechet import Moments
+from bench.store.protocol import FEATURE_REVISIONS
 
-FEATURES_VERSION = 1
-"""Part of the key of cached features. Raise it when an extractor gives other values than before."""
 T = TypeVar("T")
 
 
@@ -43,7 +42,7 @@ class SampleSet(Memo):
             return extractor.features(self._with_progress(extractor.name), self.count)
 
         def through_cache() -> np.ndarray:
-            name = digest(FEATURES_VERSION, self.key, extractor.name, extractor.weights)
+            name = digest(FEATURE_REVISIONS.get(extractor.name, 1), self.key, extractor.name, extractor.weights)
             path = cache_folder() / "features" / f"{name}.npy"
             cached_intact(path, lambda path: np.save(path, extract()), lambda path: len(np.load(path, mmap_mode="r")))
             return np.asarray(np.load(path, mmap_mode="c"))

@@ -2,6 +2,8 @@
 
 from torch import Tensor
 
+REVISION = 1
+"""Part of the run ids of users' files that import this module."""
 Diagonal = tuple[Tensor, Tensor]
 """The mean and the deviation of each value."""
 

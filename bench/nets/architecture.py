@@ -27,6 +27,8 @@ class Architecture:
     width: int
     d_norm: Norm
 
+    revision: ClassVar[int] = 1
+    """As that of a variant."""
     takes: ClassVar[Literal["images", "points"]] = "images"
     default_width: ClassVar[int] = 64
     default_d_norm: ClassVar[Norm] = "none"

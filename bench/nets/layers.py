@@ -7,6 +7,8 @@ from torch import Tensor, nn
 
 from bench.nets.linear import Linear
 
+REVISION = 1
+"""Part of the run ids of users' files that import this module."""
 Norm = Literal["none", "batch", "layer", "spectral"]
 WEIGHTED = (nn.Linear, nn.Conv2d, nn.ConvTranspose2d)
 

@@ -46,7 +46,7 @@ class Scale:
         if pd.notna(first.features):
             one = self.scores.weights.nunique() == 1
             text += f", weights {first.weights[:8]}" if one else ", each data set with its own classifier"
-        return text
+        return text + f", revision {first.revision:.0f}" * int(first.revision > 1)
 
     def on(self, dataset: str) -> "Scale":
         return Scale(self.metric, self.title, self.scores[self.scores.dataset_arm == dataset])
@@ -80,7 +80,8 @@ def scales(scores: pd.DataFrame, metrics: Collection[str] = METRICS) -> list[Sca
     nth = scores[own].groupby("dataset_arm").weights.transform(lambda weights: pd.factorize(weights)[0])
     extractor = scores.weights.astype(object).where(~own, nth.astype(str))
     found = []
-    for _, group in scores.groupby(["metric", "features", extractor, "reference", "samples"], dropna=False, sort=False):
+    protocol = [extractor if column == "weights" else column for column in PROTOCOL]
+    for _, group in scores.groupby(["metric", *protocol], dropna=False, sort=False):
         first = group.iloc[0]
         title = metric_title(first.metric, first.features if pd.notna(first.features) else None, first.weights)
         found.append(Scale(first.metric, title, group))

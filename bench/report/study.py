@@ -18,7 +18,7 @@ RUN = [*ARM, "run_id"]
 ROW = ["variant_arm", "batch_size", "length"]
 CELL = ["dataset_arm", *ROW]
 """Rows that agree in these differ in their seed alone."""
-PROTOCOL = ["features", "weights", "reference", "samples"]
+PROTOCOL = ["features", "weights", "reference", "samples", "revision"]
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,7 @@ def load_study(folders: Sequence[Path]) -> Study:
     if (results := _stacked(tables, "results", RESULTS.names)).empty:
         raise InputError(f"{', '.join(tables)}: no run has an outcome yet")
     results = _describe_rows(results).assign(recipe=_recipes(results))
-    scores = _describe_scores(_stacked(tables, "scores", SCORES.names), results)
+    scores = _describe_scores(_stacked(tables, "scores", SCORES.names).fillna({"revision": 1}), results)
     frames = results, scores, _stacked(tables, "history", HISTORY.names)
     _tell_apart(frames, "dataset_arm", [], ["data_hash"])
     _tell_apart(frames, "variant_arm", ["dataset_arm"], ["architecture", "recipe", "code_hash"])

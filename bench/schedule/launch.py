@@ -113,7 +113,7 @@ def _task(
     job = Job(
         folder=RunFolder.of(results, run.planned.run_id).path.resolve(),
         settings=RunSettings(
-            recipe=run.recipe, code_hash=run.planned.code_hash, data=run.data.entry.spec, dataset=run.data.summary
+            recipe=run.recipe, code_hash=run.source_hash, data=run.data.entry.spec, dataset=run.data.summary
         ),
         stops=tuple(run.planned.stops),
         measures=run.planned.measures,

@@ -8,7 +8,7 @@ from pydantic import Field
 from bench.errors import InputError
 from bench.files import write_text
 from bench.settings import Frozen
-from bench.store.protocol import Measure
+from bench.store.protocol import Measure, current_revision
 from bench.store.record import FORMAT_VERSION, read_model
 
 PLAN = "plan.json"
@@ -63,6 +63,7 @@ class PlannedRun(Frozen):
         own = self.protocol
         same_extractor = measure.features is None or (measure.features, measure.weights) == (own.features, own.weights)
         same_protocol = same_extractor and (measure.samples, measure.reference) == (own.samples, own.reference)
+        same_protocol &= measure.revision == current_revision(measure.metric, measure.features)
         asked = [asked for asked in self.measures if asked.metric == measure.metric]
         return measure in asked if asked else same_protocol
 

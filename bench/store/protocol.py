@@ -7,6 +7,10 @@ from bench.settings import Frozen
 STANDARD_WEIGHTS = "6726825d0af5f729cebd5821db510b11b1cfad8faad88a03f1befd49fb9129b2"
 """SHA-256 of the Inception weights that published FIDs use."""
 
+METRIC_REVISIONS: dict[str, int] = {}
+FEATURE_REVISIONS: dict[str, int] = {}
+"""By name; 1 where absent. Raising one, after a correction, has stored generators scored again."""
+
 Reference = Literal["train", "test"]
 
 
@@ -18,6 +22,12 @@ class Measure(Frozen):
     reference: Reference
     features: str | None = None
     weights: str | None = None
+    revision: int = 1
+    """Of the metric and its extractor."""
+
+
+def current_revision(metric: str, features: str | None) -> int:
+    return METRIC_REVISIONS.get(metric, 1) + FEATURE_REVISIONS.get(features or "", 1) - 1
 
 
 class Score(Frozen):

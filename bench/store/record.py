@@ -12,7 +12,7 @@ from bench.files import write_text
 from bench.settings import Frozen, M
 from bench.store.protocol import Measure, Score
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def read_model(model: type[M], path: Path) -> M:
@@ -212,7 +212,7 @@ class RunFolder:
         return record
 
     def write(self, record: Record) -> None:
-        write_text(self.record, record.model_dump_json())
+        write_text(self.record, record.model_copy(update={"format": FORMAT_VERSION}).model_dump_json())
 
     def progress(self) -> Heartbeat | None:
         return read_model(Heartbeat, self.heartbeat) if self.heartbeat.exists() else None

@@ -77,5 +77,5 @@ def score_rows(run: PlannedRun, record: Record) -> Iterator[Row]:
         place = identity(run) | _work(run, snapshot.d_steps, snapshot.g_steps)
         place |= {"epochs": snapshot.d_steps / run.batches_per_epoch, "train_seconds": snapshot.clocks.train_seconds}
         for scored in snapshot.scored:
-            asked = {"samples": scored.measure.samples, "reference": scored.measure.reference}
+            asked = scored.measure.model_dump(include={"samples", "reference", "revision"})
             yield from (place | asked | score.model_dump() for score in scored.scores)

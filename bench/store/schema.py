@@ -53,7 +53,7 @@ SCORES = _columns(
     (TEXT, "metric"),
     (REAL, "value"),
     (TEXT, "features weights reference"),
-    (WHOLE, "samples real_samples fake_samples"),
+    (WHOLE, "samples real_samples fake_samples revision"),
 )
 RUN_HISTORY = _columns(
     _WORK,

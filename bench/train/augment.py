@@ -5,6 +5,8 @@ from collections.abc import Collection
 import torch
 from torch import Tensor
 
+REVISION = 1
+"""Part of the ids of augmented runs."""
 SHIFT, HOLE = 1 / 8, 1 / 2
 """As shares of the side."""
 

@@ -2,27 +2,17 @@
 
 import importlib
 from collections.abc import Iterable
-from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import TypeVar
 
 from bench.errors import InputError, unknown
-from bench.files import digest
 from bench.nets import ARCHITECTURES, Architecture
-from bench.train.sources import SHIPPED, shipped_folder, source_hash, user_module
+from bench.store.code import SHIPPED, is_file, shipped_variants
+from bench.train.sources import user_module
 from bench.train.variant import Variant
 
 T = TypeVar("T")
-
-
-@cache
-def shipped_variants() -> dict[str, Path]:
-    return {path.stem.replace("_", "-"): path for path in sorted(shipped_folder().glob("[!_]*.py"))}
-
-
-def is_file(name: str) -> bool:
-    return name.endswith(".py")
 
 
 def _users_file(kind: str, name: str, shipped: Iterable[str]) -> Path:
@@ -58,9 +48,3 @@ def architecture_classes(architecture: str) -> dict[str, type[Architecture]]:
             f"{architecture}: must define exactly one subclass of bench.Architecture, and defines {len(found)}"
         )
     return {found[0].takes: found[0]}
-
-
-def code_hash(variant: str, architecture: str) -> str:
-    """The shipped architectures go by `TRAINING_VERSION` instead."""
-    own = [source_hash(Path(architecture))] if is_file(architecture) else []
-    return digest(source_hash(shipped_variants().get(variant, Path(variant))), *own)

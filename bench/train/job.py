@@ -10,9 +10,10 @@ from bench.data.spec import DataSpec
 from bench.errors import InputError
 from bench.metrics.features.weights import Weights
 from bench.settings import Frozen
+from bench.store.code import code_hash, is_file
 from bench.store.protocol import Measure
 from bench.store.record import RunFolder
-from bench.train.catalog import code_hash, is_file, variant_class
+from bench.train.catalog import variant_class
 from bench.train.checkpoints import read_tensors
 from bench.train.settings import Recipe
 from bench.train.trainer import place

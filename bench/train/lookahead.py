@@ -8,6 +8,8 @@ from torch.func import functional_call
 
 from bench.train.variant import Networks
 
+REVISION = 1
+"""Part of the run ids of users' files that import this module."""
 TINY = 1e-20
 """Under each square root, whose slope at 0 is infinite."""
 

@@ -12,10 +12,6 @@ from bench.settings import ANY_CASE, NUMBER, Count, Fraction, Frozen, Positive, 
 from bench.train.catalog import architecture_classes
 from bench.train.variant import Variant, options_model
 
-TRAINING_VERSION = 1
-"""Part of every run's id. Raise it when a change to `train`, `nets` or a default below changes a run's course by
-more than rounding."""
-
 Size = Annotated[int, Field(gt=0, le=16_384), NUMBER]
 
 

@@ -1,97 +1,87 @@
-"""The code behind a variant or an architecture: its hash, and running it when it is a user's file."""
+"""Running a user's file, as a package of its own: the neighbours of two files may be namesakes."""
 
-import ast
+import builtins
 import importlib
-import importlib.util
 import sys
 import traceback
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from importlib.util import spec_from_file_location
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
-from bench.errors import InputError
+from bench.errors import InputError, first_line
 from bench.files import digest
+from bench.store.code import Code, read_code
 
-SHIPPED = "bench.variants"
-
-
-@cache
-def shipped_folder() -> Path:
-    return Path(importlib.import_module(SHIPPED).__path__[0])
+MAIN = "__file_itself__"
 
 
-def _imported_files(tree: ast.AST, file: Path, root: Path) -> Iterator[Path]:
-    """The files under `root`, and the shipped variants, that the import statements in `tree` can name."""
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            base, names = root, [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            base = file.parents[node.level - 1] if node.level else root
-            names = [f"{node.module or ''}.{alias.name}".lstrip(".") for alias in node.names]
-        else:
-            continue
-        for name in names:
-            folder = shipped_folder() if name.startswith(SHIPPED) else base
-            for part in name.removeprefix(f"{SHIPPED}.").split("."):
-                yield from filter(Path.is_file, (folder / f"{part}.py", folder / part / "__init__.py"))
-                folder /= part
-
-
-def _without_docstrings(tree: ast.Module) -> str:
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
-            node.body = [
-                line for line in node.body if not (isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant))
-            ]
-    return ast.unparse(tree)
-
-
-def _code(path: Path) -> dict[Path, str]:
-    """The file and the local files that it imports, without comments or layout."""
-    if not path.is_file():
-        raise InputError(f"{path}: no such file")
-    waiting, code = [path], {}
-    while waiting:
-        if (file := waiting.pop()) not in code:
-            try:
-                tree = ast.parse(file.read_bytes())
-            except SyntaxError as error:
-                raise InputError(f"{file}:{error.lineno}: {error.msg}") from None
-            waiting += _imported_files(tree, file, path.parent)
-            code[file] = _without_docstrings(tree)
-    return code
-
-
-def source_hash(path: Path) -> str:
-    return digest(*_code(path).values())
-
-
-@cache
-def _run_file(path: Path, version: str) -> ModuleType:
-    """Import a user's file. Its neighbours leave `sys.modules` again: another file may have namesakes."""
-    name = f"bench_user_file_{version}"
-    spec = importlib.util.spec_from_file_location(name, path)
-    assert spec and spec.loader
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    local = {file.relative_to(path.parent).parts[0] for file in _code(path) if file.is_relative_to(path.parent)}
-    before, write_bytecode = set(sys.modules), sys.dont_write_bytecode
-    sys.path.insert(0, str(path.parent))
-    # Bytecode is matched to its source by size and whole seconds, so a quick edit could run as the old code.
-    sys.dont_write_bytecode = True
+@contextmanager
+def naming_errors(path: Path) -> Iterator[None]:
+    """Whatever a user's file raises in the block is bad input, named by the file's last line that led to it."""
     try:
-        spec.loader.exec_module(module)
-    except Exception as error:
+        yield
+    except (Exception, SystemExit) as error:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
-        raise InputError(f"{path}:{lines[-1]}: {type(error).__name__}: {error}") from None
-    finally:
-        sys.path.remove(str(path.parent))
-        sys.dont_write_bytecode = write_bytecode
-        for added in set(sys.modules) - before:
-            if {added.partition(".")[0], f"{added}.py"} & local:
-                del sys.modules[added]
-    return module
+        if not lines:
+            raise
+        cause = f"{type(error).__name__}: {first_line(error)}"
+        if isinstance(error, SystemExit):
+            cause = 'ends the program; put what a script does under `if __name__ == "__main__":`'
+        raise InputError(f"{path}:{lines[-1]}: {cause}") from None
+
+
+class _Package(MetaPathFinder, Loader):
+    """Serves the bytes that were hashed, so that a later edit never runs under the earlier id."""
+
+    def __init__(self, name: str, code: Code) -> None:
+        self._name, self._code, self._root = name, code, code.path.parent
+        tops = {file.relative_to(self._root).parts[0] for file in code.files if file.is_relative_to(self._root)}
+        self._local = {name for top in tops if self._is_local(name := top.removesuffix(".py"))}
+
+    def _is_local(self, name: str) -> bool:
+        """As in any program, a neighbour cannot shadow a module that is already loaded."""
+        return name not in sys.modules or Path(getattr(sys.modules[name], "__file__", None) or "") in self._code.files
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        package, *parts = name.split(".")
+        if package != self._name:
+            return None
+        place = self._root.joinpath(*parts)
+        if not parts:
+            (spec := ModuleSpec(name, None, is_package=True)).submodule_search_locations = [str(place)]
+            return spec
+        files = [self._code.path] if parts == [MAIN] else [place / "__init__.py", place.with_suffix(".py")]
+        if file := next((file for file in files if file in self._code.files), None):
+            inside = [str(place)] if file == place / "__init__.py" else None
+            return spec_from_file_location(name, file, loader=self, submodule_search_locations=inside)
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        file = Path(str(module.__file__))
+        vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._import}
+        exec(compile(self._code.files[file], file, "exec", dont_inherit=True), vars(module))
+
+    def _import(self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
+        if level or (top := name.partition(".")[0]) not in self._local:
+            return __import__(name, globals, locals, fromlist, level)
+        module = __import__(f"{self._name}.{name}", fromlist=fromlist)
+        return module if fromlist else sys.modules[f"{self._name}.{top}"]
 
 
 def user_module(path: Path) -> ModuleType:
-    return _run_file(path, source_hash(path))
+    code = read_code(path)
+    name = f"bench_user_file_{digest(str(path), code.hash)}"
+    if name not in sys.modules:
+        sys.meta_path.insert(0, _Package(name, code))
+    # For what the file imports in other ways than by a statement.
+    sys.path.insert(0, str(path.parent))
+    try:
+        with naming_errors(path):
+            return importlib.import_module(f"{name}.{MAIN}")
+    finally:
+        sys.path.remove(str(path.parent))

@@ -76,6 +76,8 @@ class Variant(nn.Module):
     sweep. Keep whatever changes during training in buffers, and update them in place.
     """
 
+    revision: ClassVar[int] = 1
+    """Of a shipped variant, and part of its runs' ids: raise it with any change of behaviour."""
     defaults: ClassVar[Mapping[str, Any]] = {}
     """Defaults for the `train` keys."""
     point_defaults: ClassVar[Mapping[str, Any]] = {}

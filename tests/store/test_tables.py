@@ -23,7 +23,7 @@ def test_the_contracts_columns_are_there_and_unmeasured_ones_are_null():
     assert set(CONTRACT.split()) <= set(results.columns)
     assert results[["fid", "fid_features", "fid_samples", "kid", "modes", "error"]].isna().all(axis=None)
     assert results.fid.dtype == float
-    assert json.loads(pq.read_schema("results/g/results.parquet").metadata[b"gan_bench"])["format"] == 1
+    assert json.loads(pq.read_schema("results/g/results.parquet").metadata[b"gan_bench"])["format"] == 2
     assert pd.read_parquet("results/g/scores.parquet").empty
 
 
@@ -49,7 +49,7 @@ def test_tables_are_rebuilt_from_the_runs_and_open_without_them():
 def test_a_newer_format_is_refused():
     run()
     (record,) = Path("results/g/runs").glob("*/record.json")
-    record.write_text(record.read_text().replace('"format":1', '"format":2'))
+    record.write_text(record.read_text().replace('"format":2', '"format":3,"new":0'))
     with pytest.raises(InputError, match="newer gan-bench"):
         run()
 
