@@ -5,6 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from bench.nets.eager import is_eager_on_cpu
+
 
 class _FromExp(torch.autograd.Function):
     @staticmethod
@@ -21,4 +23,4 @@ class _FromExp(torch.autograd.Function):
 
 class ELU(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
-        return _FromExp.apply(inputs) if inputs.is_cpu else nn.functional.elu_(inputs)
+        return _FromExp.apply(inputs) if is_eager_on_cpu(inputs) else nn.functional.elu_(inputs)

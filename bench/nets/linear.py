@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from bench.nets.eager import is_eager_on_cpu
+
 SMALLEST = 2**16
 """Weights in the smallest layer that gains."""
 
@@ -24,12 +26,12 @@ class _OnlyInputs(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weight: list[Tensor]) -> Tensor:
-        (ctx.weight,) = weight
-        return _product(inputs, ctx.weight)
+        ctx.save_for_backward(*weight)
+        return _product(inputs, *weight)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return _product(gradient, ctx.weight.T), None
+        return _product(gradient, ctx.saved_tensors[0].T), None
 
 
 class _OnlyWeight(torch.autograd.Function):
@@ -37,18 +39,18 @@ class _OnlyWeight(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, weight: Tensor, inputs: list[Tensor]) -> Tensor:
-        (ctx.inputs,) = inputs
-        return weight.new_zeros(()).expand(len(ctx.inputs), len(weight))
+        ctx.save_for_backward(*inputs)
+        return weight.new_zeros(()).expand(len(inputs[0]), len(weight))
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return _product(gradient.T, ctx.inputs.T), None
+        return _product(gradient.T, ctx.saved_tensors[0].T), None
 
 
 class Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         weight = self.weight
-        plain = input.is_cpu and input.dtype == torch.float32 and input.ndim == 2 and len(input) > 0
+        plain = is_eager_on_cpu(input) and input.dtype == torch.float32 and input.ndim == 2 and len(input) > 0
         if not (
             plain and weight.numel() >= SMALLEST and torch.backends.mkldnn.is_available()
         ) or torch.is_autocast_enabled("cpu"):
