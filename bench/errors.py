@@ -20,3 +20,12 @@ def unknown(kind: str, name: object, valid: Iterable[str]) -> str:
 
 def first_line(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
+class Refused(InputError):
+    """A user's code cannot work as it is written."""
+
+    PREFIX = "refused: "
+
+    def __str__(self) -> str:
+        return self.PREFIX + super().__str__()

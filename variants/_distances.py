@@ -3,10 +3,12 @@
 import torch
 from torch import Tensor
 
+from bench.metrics.features.extractor import full_float32
+
 
 def squared_distances(real: Tensor, fake: Tensor) -> Tensor:
     """Over the real samples and then the fake ones. Centred and in float32, since the terms nearly cancel."""
-    with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
+    with full_float32():
         points = torch.cat([real, fake]).flatten(1).float()
         points = points - points.mean(0)
         products = points @ points.T

@@ -9,6 +9,7 @@ from torch.nn.functional import softplus
 
 from bench import Batch, Loss, Networks, Phase
 from bench.settings import NonNegative
+from bench.train.settings import Training
 
 from .gan import logistic
 from .nsgan import NSGAN
@@ -19,6 +20,14 @@ class Consensus(NSGAN):
     point_defaults = {"gamma": 10.0}
 
     gamma: NonNegative = 1.0
+
+    def objection(self, training: Training, batch_size: int) -> str | None:
+        own = [
+            name for name in ("d_loss", "joint_loss", "phases") if getattr(type(self), name) != getattr(Consensus, name)
+        ]
+        return (
+            "overrides `d_loss`, which the joint step never calls; override `joint_loss`" if own == ["d_loss"] else None
+        )
 
     def phases(self, d_steps: int) -> list[Phase]:
         """Critic steps beyond the first are plain ones, ahead of the joint step."""

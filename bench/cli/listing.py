@@ -74,5 +74,7 @@ _LISTS = {
 @click.argument("kind", type=click.Choice(list(_LISTS), case_sensitive=False))
 def list_names(kind: str) -> None:
     """Show the names that a grid can use."""
-    for name, text in _LISTS[kind]():
-        click.echo(f"{name:<16}{text}")
+    entries = list(_LISTS[kind]())
+    width = max(len(name) for name, _ in entries) + 2
+    for name, text in entries:
+        click.echo(f"{name:<{width}}{text}")

@@ -11,8 +11,9 @@ from bench.grid.axes import combinations
 from bench.grid.file import VariantEntry
 from bench.nets import DEFAULT_ARCHITECTURE
 from bench.train.catalog import architecture_classes
+from bench.train.overrides import checked_variant
 from bench.train.settings import Training, overridden, resolved
-from bench.train.variant import Variant
+from bench.train.variant import Phase, Variant
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Arm:
     training: Training
     options: dict[str, Any]
     variant: Variant
+    phases: list[Phase]
     given: dict[str, Any]
     """What the grid set, before any default."""
     trials: "tuple[Arm, ...]" = ()
@@ -53,7 +55,8 @@ def resolve(entry: VariantEntry, data: Summary, label: str) -> Iterator[Arm]:
         with entry.node.blamed(entry.label):
             training, options = resolved(entry.definition, architecture_classes(architecture)[data.kind], given)
             _check(training, data, label)
-        return Arm(entry, architecture, training, options, entry.definition(**options), given)
+            variant, phases = checked_variant(entry.variant, entry.definition, options, training.d_steps)
+        return Arm(entry, architecture, training, options, variant, phases, given)
 
     for architecture in _architectures(entry, data, label):
         for given in combinations(entry.axes, entry.node):

@@ -1,12 +1,14 @@
 """Where a run is evaluated, in discriminator updates."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from bench.errors import InputError
 from bench.grid.arms import Arm
 from bench.grid.file import DataEntry, Grid, Unit
 from bench.store.plan import Length
 from bench.train.cycle import Cycle
+from bench.train.sources import naming_errors
 
 MAX_EVALUATIONS = 1000
 
@@ -19,10 +21,10 @@ class Stops:
 
 
 def _cycle(arm: Arm, batch_size: int, batches: int) -> Cycle:
-    with arm.entry.node.blamed(arm.entry.label):
+    with arm.entry.node.blamed(arm.entry.label), naming_errors(Path(arm.entry.variant)):
         if objection := arm.variant.objection(arm.training, batch_size):
             raise InputError(objection)
-        return Cycle(arm.variant.phases(arm.training.d_steps), arm.variant.head_start() * batches)
+        return Cycle(arm.phases, arm.variant.head_start() * batches)
 
 
 def stops_of(grid: Grid, arm: Arm, data: DataEntry, samples: int, batch_size: int) -> Stops:

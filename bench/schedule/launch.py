@@ -1,7 +1,7 @@
 """`bench run` and `bench fetch`: plan a grid, get what it needs, and do the runs that are missing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -21,6 +21,7 @@ from bench.schedule.local import run_local
 from bench.schedule.remote import check_backend, run_remote
 from bench.schedule.slots import Machine
 from bench.schedule.task import Task
+from bench.store.code import is_file
 from bench.store.plan import PLAN, Plan, real_sheet
 from bench.store.record import Record, RunFolder
 from bench.store.standing import Standing
@@ -125,6 +126,15 @@ def _task(
     return Task(run.planned, job, record)
 
 
+def _first_with_each_file(tasks: list[Task]) -> list[Task]:
+    firsts = {}
+    for task in sorted(tasks, key=Task.cost):
+        recipe = task.job.settings.recipe
+        if is_file(recipe.variant) or is_file(recipe.architecture):
+            firsts[recipe.variant, recipe.architecture, recipe.shape] = task.run.run_id
+    return [replace(task, tries_code=task.run.run_id in firsts.values()) for task in tasks]
+
+
 def _show_plan(grid: Grid, datasets: list[Data], survey: Survey, machine: Machine, each_run: bool) -> str:
     lines = [line for data in datasets for line in describe_data(data.entry.label, data.summary)]
     for run in survey.runs if each_run else []:
@@ -166,7 +176,10 @@ def launch(grid: Grid, results: Path, options: Options, console: Console, dry_ru
             _task(run, survey.standings[run.planned.run_id].record, results, weights[run.data.hash], machine, options)
             for run in pending
         ]
-        return dispatch(tasks, results, machine, options, console)
+        failed = dispatch(tasks := _first_with_each_file(tasks), results, machine, options, console)
+        for task in (task for task in tasks if task.refuses_grid(task.folder.error())):
+            raise InputError(f"{task.run.title}: {task.folder.error()}")
+        return failed
 
     failed = work(survey, survey.pending)
     if overview.winners_to_come(grid, survey.runs) and not (failed and options.fail_fast):

@@ -53,7 +53,7 @@ def run_local(
             failed.append(task)
             task.folder.record_failure(outcome)
         display.finish(task, outcome)
-        if outcome and fail_fast:
+        if outcome and (fail_fast or task.refuses_grid(outcome)):
             stop()
         return True
 
@@ -62,7 +62,7 @@ def run_local(
             worker.start()
             free.put(worker)
         prepare()
-        waiting = sorted(tasks, key=Task.cost, reverse=True)
+        waiting = sorted(tasks, key=Task.urgency, reverse=True)
         with display:
             while waiting:
                 settled = Parallel(len(workers), backend="threading", batch_size=1)(map(delayed(lease), waiting))

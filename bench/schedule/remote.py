@@ -75,7 +75,7 @@ def _outcome(task: Task, last_words: str) -> str | None:
 def run_remote(tasks: Sequence[Task], machine: Machine, results: Path, display: Display, fail_fast: bool) -> int:
     """Longest first. A run that another command holds is submitted once that lets go. Returns the failures."""
     backend: Backend = importlib.import_module(f"bench.schedule.on_{machine.backend}").Backend(machine, results)
-    waiting, active = sorted(tasks, key=Task.cost, reverse=True), dict[Any, Task]()
+    waiting, active = sorted(tasks, key=Task.urgency, reverse=True), dict[Any, Task]()
     failed, started, restarted = 0, time.monotonic(), set[str]()
     with closing(backend), display:
         try:
@@ -104,7 +104,7 @@ def run_remote(tasks: Sequence[Task], machine: Machine, results: Path, display: 
                         failed += 1
                         task.folder.record_failure(outcome)
                     display.finish(task, outcome)
-                    if outcome and fail_fast:
+                    if outcome and (fail_fast or task.refuses_grid(outcome)):
                         return failed
                 for task in active.values():
                     if task.folder.is_running() and (beat := task.folder.progress()):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from bench.errors import Refused
 from bench.store.plan import PlannedRun
 from bench.store.record import Record, RunFolder
 from bench.store.standing import work_left
@@ -14,10 +15,18 @@ class Task:
     job: Job
     record: Record
     """As it stood before the job."""
+    tries_code: bool = False
+    """Whether it is the first with a user's file. It starts first, so that code which cannot work stops the grid."""
 
     @property
     def folder(self) -> RunFolder:
         return RunFolder(self.job.folder)
+
+    def urgency(self) -> tuple[bool, float]:
+        return self.tries_code, self.cost()
+
+    def refuses_grid(self, error: str | None) -> bool:
+        return self.tries_code and (error or "").startswith(Refused.PREFIX)
 
     def cost(self, after: int = 0) -> float:
         """Rough CPU seconds of the work that remains beyond `after` discriminator updates."""

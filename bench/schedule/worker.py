@@ -28,7 +28,7 @@ def attempt(job: "Job", device: str, progress: Callable[[int], None]) -> str | N
     import torch
     from filelock import Timeout
 
-    from bench.errors import first_line
+    from bench.errors import InputError, first_line
     from bench.store.record import RunFolder
     from bench.train.capture import CaptureBroke
     from bench.train.hardware import gpu_advice
@@ -47,10 +47,12 @@ def attempt(job: "Job", device: str, progress: Callable[[int], None]) -> str | N
     except CaptureBroke:
         logging.exception("the run goes on eagerly, in a new process")
         return AGAIN
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         if isinstance(error, Timeout) and error.lock_file == lock.lock_file:
             return BUSY
         logging.exception("the run failed")
+        if isinstance(error, InputError):
+            return str(error)
         full = isinstance(error, OSError) and error.errno == errno.ENOSPC
         advice = "free some space and run the same command again" if full else gpu_advice(error)
         return f"{type(error).__name__}: {first_line(error)}" + (f"; {advice}" if advice else "")

@@ -62,6 +62,10 @@ RUN_HISTORY = _columns(
 )
 HISTORY = pa.unify_schemas([IDENTITY, RUN_HISTORY])
 
+SUPERSEDED = _columns((FLAG, "superseded"), (TEXT, "superseded_grid"))
+TAKEN_IN_HISTORY = {*HISTORY.names, *SUPERSEDED.names} - {"k"}
+"""The names that a variant's statistic cannot have."""
+
 RESULT_COLUMN = {"precision": "sample_precision"}
 """In `results.parquet`, `precision` is the number format of training."""
 

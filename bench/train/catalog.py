@@ -28,6 +28,10 @@ def _defined(module: ModuleType, base: type[T]) -> list[type[T]]:
     return [each for each in own if not any(other is not each and issubclass(other, each) for other in own)]
 
 
+def defines(path: Path, base: type) -> bool:
+    return bool(_defined(user_module(path), base))
+
+
 def variant_class(variant: str) -> type[Variant]:
     if variant in shipped_variants():
         module = importlib.import_module(f"{SHIPPED}.{shipped_variants()[variant].stem}")

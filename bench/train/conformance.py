@@ -12,17 +12,21 @@ import torch
 
 from bench.data.dataset import Subset
 from bench.errors import InputError
-from bench.nets import ARCHITECTURES
-from bench.train.catalog import variant_class
+from bench.nets import ARCHITECTURES, Architecture
+from bench.store.code import is_file
+from bench.train.catalog import architecture_classes, defines, variant_class
 from bench.train.checkpoints import read_tensors, write_tensors
 from bench.train.evaluator import discriminator_accuracy
+from bench.train.overrides import checked_variant
 from bench.train.sampling import generate
 from bench.train.settings import Recipe, resolved
 from bench.train.trainer import State, Trainer
+from bench.train.variant import Variant
 
 CPU = torch.device("cpu")
 BATCH_SIZES, BATCHES = (16, 32, 64, 24, 48, 60, 120, 128), 2
 IMAGE, POINT = (3, 8, 8), (2,)
+SIDES = 8, 28, 32, 64, 128, 256
 
 
 class Violation(Exception):
@@ -34,13 +38,31 @@ class Subject:
     """A variant with its default settings, on tiny networks and random data."""
 
     variant: str
+    architecture: str | None = None
+    """A user's file, which then takes the place of the shipped networks."""
+
+    def designs(self) -> list[tuple[str, tuple[int, ...]]]:
+        """The architectures and shapes to try. Checks that need only one take the first."""
+        if self.architecture is None:
+            return [
+                (name, IMAGE if kind == "images" else POINT) for name in ARCHITECTURES for kind in ARCHITECTURES[name]
+            ]
+        (family,) = architecture_classes(self.architecture).values()
+        shapes = (
+            [POINT] if family.takes == "points" else [(channels, side, side) for side in SIDES for channels in (3, 1)]
+        )
+        if not (fitting := [shape for shape in shapes if not family.objection(shape)]):
+            raise InputError(f"{self.architecture} {family.objection(shapes[0])}")
+        return [(self.architecture, shape) for shape in fitting[:4]]
 
     def trainer(
-        self, architecture: str = "dcgan", shape: tuple[int, ...] = IMAGE, device: torch.device = CPU, **given: Any
+        self, architecture: str = "", shape: tuple[int, ...] = (), device: torch.device = CPU, **given: Any
     ) -> Trainer:
+        architecture, shape = architecture or self.designs()[0][0], shape or self.designs()[0][1]
         kind, definition = "points" if shape == POINT else "images", variant_class(self.variant)
-        training, options = resolved(definition, ARCHITECTURES[architecture][kind], {"width": 4} | given)
-        objections = {size: definition(**options).objection(training, size) for size in BATCH_SIZES}
+        training, options = resolved(definition, architecture_classes(architecture)[kind], {"width": 4} | given)
+        variant, _ = checked_variant(self.variant, definition, options, training.d_steps)
+        objections = {size: variant.objection(training, size) for size in BATCH_SIZES}
         if (batch_size := next((size for size, text in objections.items() if not text), None)) is None:
             raise InputError(f"{self.variant} {objections[BATCH_SIZES[0]]}")
         random, size = np.random.default_rng(0), (BATCHES * batch_size, *shape)
@@ -52,6 +74,15 @@ class Subject:
         design: dict[str, Any] = {"architecture": architecture, "kind": kind, "shape": shape, "batch_size": batch_size}
         recipe = Recipe(variant=self.variant, options=options, training=training, seed=0, **design)
         return Trainer(recipe, Subset(data, np.arange(len(data))), device)
+
+
+def subjects_of(name: str) -> list[Subject]:
+    """A file may hold a variant, an architecture or both. An architecture is tried with the plain loss."""
+    subjects = [Subject("nsgan", name)] if is_file(name) and defines(Path(name), Architecture) else []
+    if not subjects or defines(Path(name), Variant):
+        variant_class(name)
+        subjects.append(Subject(name))
+    return subjects
 
 
 def _length(trainer: Trainer, cycles: int) -> int:
@@ -67,8 +98,7 @@ def _require_equal(first: State, second: State, cause: str) -> None:
 
 def finite_losses(subject: Subject) -> None:
     """The losses are finite on every architecture"""
-    designs = [(name, IMAGE if kind == "images" else POINT) for name in ARCHITECTURES for kind in ARCHITECTURES[name]]
-    for (architecture, shape), precision in itertools.product(designs, ("float32", "bf16")):
+    for (architecture, shape), precision in itertools.product(subject.designs(), ("float32", "bf16")):
         turns = subject.trainer(architecture, shape, precision=precision).try_cycles(2)
         if not all(update.values.isfinite().all() for turn in turns for update in turn):
             raise Violation(

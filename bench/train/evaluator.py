@@ -54,9 +54,11 @@ def discriminator_accuracy(trainer: Trainer, held_out: Subset) -> Accuracy:
     return held_out_accuracy(real_scores, fake_scores, trainer.variant.threshold) if enough else Accuracy()
 
 
-def weight_histogram(network: nn.Module) -> Histogram:
+def weight_histogram(network: nn.Module) -> Histogram | None:
     """Of kernels and matrices. Biases, the scales of norms and the largest thousandth would squeeze the rest."""
     matrices = [weight for weight in network.parameters() if weight.ndim > 1] or list(network.parameters())
+    if not matrices:
+        return None
     weights = torch.cat([weight.detach().flatten() for weight in matrices]).cpu().numpy()
     if not np.isfinite(weights).all():
         raise NotFinite

@@ -10,6 +10,7 @@ from bench.metrics.discriminator import training_accuracy
 from bench.store.schema import RUN_HISTORY, Row, read_table, to_table, write_table
 from bench.train.trainer import Update
 
+LOSSES = "d_loss", "g_loss"
 MIN_UPDATES, MIN_IMAGES = 25, 3200
 ROWS_PER_DOUBLING, MAX_STRETCH = 128, 16
 
@@ -29,7 +30,10 @@ def next_check(d_steps: int, batch_size: int) -> int:
 
 
 def summarise(turns: list[list[Update]], start: int, threshold: float | None) -> Row:
-    """Means over the turns after update `start`, with one read to the host per kind of update."""
+    """Means over the turns after update `start`, with one read to the host per kind of update.
+
+    A statistic that is not finite is null. Only losses and scores tell of a divergence.
+    """
     groups: dict[tuple[tuple[str, ...], int], list[tuple[int, torch.Tensor]]] = defaultdict(list)
     for d_steps, turn in enumerate(turns, start + 1):
         for update in turn:
@@ -39,8 +43,9 @@ def summarise(turns: list[list[Update]], start: int, threshold: float | None) ->
     broken = []
     for (names, width), group in groups.items():
         values = torch.stack([tensor for _, tensor in group]).cpu().numpy().astype(np.float64)
-        if len(bad := np.argwhere(~np.isfinite(values))):
-            broken.append((group[bad[0, 0]][0], (*names, "a score")[min(bad[0, 1], len(names))]))
+        vital = [index for index in range(width) if not 0 < index < len(names) or names[index] in LOSSES]
+        if len(bad := np.argwhere(~np.isfinite(values[:, vital]))):
+            broken.append((group[bad[0, 0]][0], (*names, "a score")[min(vital[bad[0, 1]], len(names))]))
             continue
         for name, column in zip(names, values.T, strict=False):
             series[name] += column.tolist()
@@ -49,8 +54,9 @@ def summarise(turns: list[list[Update]], start: int, threshold: float | None) ->
             row |= training_accuracy(real, fake, threshold)
     if broken:
         raise Diverged(*min(broken))
-    spreads = {f"{name}_std": float(np.std(series[name])) for name in ("d_loss", "g_loss") if name in series}
-    return {name: float(np.mean(column)) for name, column in series.items()} | spreads | row
+    spreads = {f"{name}_std": float(np.std(series[name])) for name in LOSSES if name in series}
+    means = {name: float(np.mean(column)) if np.isfinite(column).all() else None for name, column in series.items()}
+    return means | spreads | row
 
 
 class History:

@@ -12,7 +12,7 @@ from bench.train.settings import Training
 def make_optimizer(
     parameters: Iterable[nn.Parameter], training: Training, network: str, device: torch.device
 ) -> optim.Optimizer:
-    """All of these start from a state of zeros, which the trainer relies on when it undoes its warm-up."""
+    """All of these start from a state of zeros, which `make_state` relies on."""
     cuda, fused = device.type == "cuda", device.type != "meta"
     rate: float | Tensor = training.rate(network)
     if cuda and training.decay != "none":
@@ -27,6 +27,18 @@ def make_optimizer(
             return optim.RMSprop(parameters, rate, foreach=True, capturable=cuda)
         case "sgd":
             return optim.SGD(parameters, rate, momentum=training.betas[0], fused=fused)
+
+
+def make_state(optimizer: optim.Optimizer) -> None:
+    """PyTorch makes a weight's state at its first gradient, which may come only after a checkpoint was loaded."""
+    weights = [weight for weight in optimizer.param_groups[0]["params"] if weight.requires_grad]
+    for weight in weights:
+        weight.grad = torch.zeros_like(weight)
+    optimizer.step()
+    optimizer.zero_grad()
+    for state in optimizer.state.values():
+        for tensor in state.values():
+            tensor.zero_()
 
 
 def decay_factor(training: Training, g_steps: int) -> float:

@@ -10,11 +10,13 @@ import torch
 from torch import Tensor, nn
 
 from bench.data.dataset import Subset
+from bench.errors import InputError
 from bench.train.augment import augment
 from bench.train.catalog import variant_class
+from bench.train.contract import Contract, check_networks
 from bench.train.cycle import Cycle
 from bench.train.feed import Feed, to_float
-from bench.train.optimizers import make_optimizer, set_rates
+from bench.train.optimizers import make_optimizer, make_state, set_rates
 from bench.train.precision import training_precision
 from bench.train.settings import Recipe, Training
 from bench.train.variant import Batch, Phase
@@ -36,7 +38,10 @@ def draw_noise(training: Training, count: int, device: torch.device) -> Tensor:
 
 
 def place(network: nn.Module, device: torch.device) -> None:
-    network.to(device=device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    """Only tensors of four axes have a channels-last layout."""
+    for tensor in (*network.to(device).parameters(), *network.buffers()):
+        if tensor.ndim == 4:
+            tensor.data = tensor.data.to(memory_format=torch.channels_last)
 
 
 class Trainer:
@@ -47,31 +52,43 @@ class Trainer:
         self.recipe, self.device = recipe, device
         self.variant = variant_class(recipe.variant)(**recipe.options).to(device)
         self.nets = self.variant.networks(recipe.build_architecture())
+        check_networks(recipe, self.nets)
         place(self.nets, device)
         self.generator = copy.deepcopy(self.nets.g).requires_grad_(False) if recipe.training.ema else self.nets.g
         """The generator to evaluate: the weight average, if there is one."""
         self.optimizers = self.nets.optimizers = {
             name: make_optimizer(network.parameters(), recipe.training, name, device)
             for name, network in self.nets.named_children()
+            if any(True for _ in network.parameters())
         }
         phases = self.variant.phases(recipe.training.d_steps)
+        self._contract = Contract(recipe, self.nets, phases)
         self.feed = Feed(data, recipe.batch_size, recipe.seed, device)
         self.cycle = Cycle(phases, self.variant.head_start() * self.feed.batches_per_epoch)
         self.steps: list[Callable[[], Update]] = [
             partial(self._update, phase, self._trained(phase)) for phase in phases
         ]
-        self.d_steps = 0
+        self.d_steps, self._checking = 0, False
         self._warm_up()
 
-    def train(self, until: int) -> list[list[Update]]:
+    def train(self, until: int, alive: Callable[[], None] = lambda: None) -> list[list[Update]]:
         """Train up to `until` discriminator updates, with no read to the host. Returns each turn's updates."""
+        turns = []
         with training_precision(self.recipe.training.precision):
-            return [self._turn() for _ in range(self.d_steps, until)]
+            while self.d_steps < until:
+                turns.append(self._turn())
+                epochs, rest = divmod(self.d_steps, self.feed.batches_per_epoch)
+                if not rest:
+                    with torch.no_grad():
+                        self.variant.after_epoch(self.nets, epochs)
+                alive()
+        return turns
 
     def try_cycles(self, count: int) -> list[list[Update]]:
-        """Run every phase, skipping any head start. Only for trials whose effect `restore` then undoes."""
+        """Run every phase, but no head start and no `after_epoch`. Only for trials that `restore` then undoes."""
         self.d_steps = max(self.d_steps, self.cycle.lead)
-        return self.train(self.d_steps + count * len(self.cycle.turns))
+        with training_precision(self.recipe.training.precision):
+            return [self._turn() for _ in range(count * len(self.cycle.turns))]
 
     def state(self) -> State:
         """A copy of everything that decides the rest of the run."""
@@ -83,11 +100,18 @@ class Trainer:
 
     def restore(self, state: State) -> None:
         """Go back to `state` in place, so that captured graphs stay valid."""
-        for name, tensor in self.tensors().items():
-            if name.startswith("optimizer.") and name not in state:
-                tensor.zero_()
-            else:
+        tensors = self.tensors()
+        # Checkpoints of 0.3 lack non-persistent buffers, and the optimiser state of weights that never had a gradient.
+        missing = [name for name in tensors.keys() - state.keys() if not name.startswith(("optimizer.", "buffers."))]
+        if odd := sorted([*missing, *state.keys() - tensors.keys() - {"d_steps", "random.cpu", "random.cuda"}]):
+            raise InputError(
+                f"`{odd[0]}` is in only one of the run and its saved state; make every buffer and weight in `__init__`"
+            )
+        for name, tensor in tensors.items():
+            if name in state:
                 tensor.copy_(state[name])
+            elif name.startswith("optimizer."):
+                tensor.zero_()
         self.d_steps = int(state["d_steps"])
         torch.set_rng_state(state["random.cpu"])
         if self.device.type == "cuda" and "random.cuda" in state:
@@ -95,9 +119,13 @@ class Trainer:
 
     def tensors(self) -> State:
         """The live tensors of the networks, the optimisers and the variant."""
-        tensors = self.nets.state_dict(prefix="nets.") | self.variant.state_dict(prefix="variant.")
-        if self.generator is not self.nets.g:
-            tensors |= self.generator.state_dict(prefix="average.")
+        modules = {"nets": self.nets, "variant": self.variant}
+        modules |= {} if self.generator is self.nets.g else {"average": self.generator}
+        tensors: State = {}
+        for prefix, module in modules.items():
+            tensors |= module.state_dict(prefix=f"{prefix}.")
+            buffers = module.named_buffers(prefix)
+            tensors |= {f"buffers.{name}": buffer.detach() for name, buffer in buffers if name not in tensors}
         for network, optimizer in self.optimizers.items():
             for index, entries in optimizer.state_dict()["state"].items():
                 tensors |= {f"optimizer.{network}.{index}.{name}": value for name, value in entries.items()}
@@ -109,17 +137,16 @@ class Trainer:
             set_rates(self.optimizers, self.recipe.training, self.cycle.g_steps(self.d_steps))
         updates = [self.steps[phase]() for phase in self.cycle.turn(self.d_steps)]
         self.d_steps += 1
-        epochs, rest = divmod(self.d_steps, self.feed.batches_per_epoch)
-        if not rest:
-            with torch.no_grad():
-                self.variant.after_epoch(self.nets, epochs)
         return updates
 
     def _warm_up(self) -> None:
-        """Run one cycle and undo it: kernels are chosen off the training clock, and optimiser state exists."""
-        start = self.state()
+        """Run one cycle and undo it: kernels are chosen off the training clock, and what cannot work is refused."""
+        for optimizer in self.optimizers.values():
+            make_state(optimizer)
+        start, self._checking = self.state(), True
         self.try_cycles(1)
         self.restore(start)
+        self._checking = False
 
     def _trained(self, phase: Phase) -> list[nn.Parameter]:
         return [weight for name in phase.updates for weight in self.nets[name].parameters() if weight.requires_grad]
@@ -130,15 +157,21 @@ class Trainer:
         mixed = training.precision == "bf16"
         with torch.autocast(self.device.type, torch.bfloat16, cache_enabled=False) if mixed else nullcontext():
             with torch.set_grad_enabled("g" in phase.updates):
-                fake = self.nets.g(z).float()
-            real, fake = (augment(side, training.augment) for side in (to_float(self.feed.batch), fake))
+                fake = self.nets.g(z)
+            if self._checking:
+                self._contract.check_samples(fake, self.feed.batch)
+            real, fake = (augment(side, training.augment) for side in (to_float(self.feed.batch), fake.float()))
             loss = phase.loss(self.nets, Batch(real, fake, z))
+        if self._checking:
+            self._contract.check_loss(phase, loss, bool(parameters))
         for parameter in parameters:
             parameter.grad = None
-        # With `inputs`, autograd skips the weight gradients of the idle player.
-        loss.value.backward(inputs=parameters)
+        if parameters:
+            # With `inputs`, autograd skips the weight gradients of the idle player.
+            loss.value.backward(inputs=parameters)
         for name in phase.updates:
-            self.optimizers[name].step()
+            if name in self.optimizers:
+                self.optimizers[name].step()
         with torch.no_grad():
             if phase.after:
                 phase.after(self.nets, loss)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, get_origin, get_type_hints
 from pydantic import create_model
 from torch import Tensor, nn
 
+from bench.errors import Refused
 from bench.nets import Architecture
 from bench.nets.pairs import on_both
 from bench.settings import Frozen
@@ -44,6 +45,19 @@ class Batch:
     z: Tensor
 
 
+def _described(value: object) -> str:
+    return f"of shape {tuple(value.shape)}" if isinstance(value, Tensor) else f"a {type(value).__name__}"
+
+
+def _check_parts(value: object, scores: object, stats: Mapping[str, object]) -> None:
+    for name, part in (("the value", value), *((f"the statistic `{name}`", stat) for name, stat in stats.items())):
+        if not isinstance(part, Tensor) or part.numel() != 1:
+            raise Refused(f"{name} of a Loss is {_described(part)}; give a tensor of one value, as mean() returns it")
+    pair = isinstance(scores, tuple | list | Tensor) and len(scores) == 2 and all(isinstance(s, Tensor) for s in scores)
+    if scores is not None and not pair:
+        raise Refused(f"the `scores` of a Loss are {_described(scores)}; give two tensors, as (real, fake)")
+
+
 class Loss:
     """A scalar to minimise, and scalar statistics for the history.
 
@@ -52,6 +66,7 @@ class Loss:
     """
 
     def __init__(self, value: Tensor, scores: tuple[Tensor, Tensor] | None = None, **stats: Tensor) -> None:
+        _check_parts(value, scores, stats)
         self.value = value
         self.scores = None if scores is None else (scores[0].detach(), scores[1].detach())
         self.stats = {name: stat.detach() for name, stat in stats.items()}

@@ -1,0 +1,55 @@
+"""What the training loop needs of a variant's networks and losses. The warm-up checks it, before any training."""
+
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+from torch import Tensor
+
+from bench.errors import Refused
+from bench.store.schema import TAKEN_IN_HISTORY
+from bench.train.settings import Recipe
+from bench.train.variant import Loss, Networks, Phase
+
+
+def check_networks(recipe: Recipe, nets: object) -> None:
+    if not isinstance(nets, Networks):
+        name = Path(recipe.variant).name
+        raise Refused(f"{name}: `networks` returns a {type(nets).__name__}; return Networks(generator, discriminator)")
+
+
+def name_objections(names: Collection[str], updated: Collection[str]) -> Iterator[str]:
+    """A statistic may stand in for the logged loss of a network that its phase updates."""
+    for name in sorted(TAKEN_IN_HISTORY.intersection(names) - {f"{network}_loss" for network in updated}):
+        yield f"the statistic `{name}` has the name of a column that the harness fills; rename it, as `own_{name}`"
+
+
+class Contract:
+    def __init__(self, recipe: Recipe, nets: Networks, phases: Sequence[Phase]) -> None:
+        self._variant, self._architecture = Path(recipe.variant).name, Path(recipe.architecture).name
+        self._reported_by: dict[str, str] = {}
+        known = [name for name, _ in nets.named_children()]
+        if strays := [name for phase in phases for name in phase.updates if name not in known]:
+            raise Refused(f"{self._variant}: a phase updates `{strays[0]}`, and the networks are {', '.join(known)}")
+
+    def check_samples(self, fake: object, real: Tensor) -> None:
+        if not isinstance(fake, Tensor) or fake.shape != real.shape:
+            found = f"samples of shape {tuple(fake.shape)}" if isinstance(fake, Tensor) else f"a {type(fake).__name__}"
+            raise Refused(
+                f"the generator of {self._variant} on {self._architecture} gives {found}, where a batch of the data "
+                f"has the shape {tuple(real.shape)}; build it from the architecture's `shape`, or set the data's `size`"
+            )
+
+    def check_loss(self, phase: Phase, loss: object, trains: bool) -> None:
+        place, network = f"{self._variant}: `{getattr(phase.loss, '__name__', 'a loss')}`", phase.updates[0]
+        if not isinstance(loss, Loss):
+            raise Refused(f"{place} returns a {type(loss).__name__}; return Loss(value), with `from bench import Loss`")
+        if trains and not loss.value.requires_grad:
+            raise Refused(f"{place} has no gradient for `{network}`; look for a detach() or no_grad() too many")
+        for objection in name_objections(loss.stats, phase.updates):
+            raise Refused(f"{place}: {objection}")
+        for name in loss.stats.keys() - {f"{each}_loss" for each in phase.updates}:
+            if (other := self._reported_by.setdefault(name, network)) != network:
+                raise Refused(
+                    f"{place}: the steps of `{other}` and `{network}` both have the statistic `{name}`, "
+                    "whose values would be averaged together; rename one"
+                )
