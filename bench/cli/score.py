@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from bench.cli import options
+from bench.cli.data import RANGE, reading_options
 
 
 @click.command()
@@ -17,17 +18,16 @@ from bench.cli import options
 @options.metrics
 @click.option("--json", "as_json", is_flag=True, help="Print one object: a key per metric, and the protocol.")
 @click.option("--save-stats", is_flag=True, help="Write REAL's mu and sigma to FAKE, a new .npz file.")
-@click.option("--size", type=int, help="Crop and resize both sets to this side first.")
-@click.option("--crop", help="center, none, or the side of a centred square.")
-@click.option("--channels", type=int, help="1 or 3.")
-@click.option("--range", type=(float, float), metavar="BLACK WHITE", help="The range of values in arrays.")
-@click.option("--layout", help="hwc or chw, for arrays whose shape does not tell.")
+@click.option("--real-range", **RANGE, help="The range of REAL alone.")
+@click.option("--fake-range", **RANGE, help="The range of FAKE alone.")
+@reading_options
 @options.devices
 @options.threads
 def score(real: str, fake: str, as_json: bool, save_stats: bool, **settings: Any) -> None:
     """Score the images FAKE against the images REAL.
 
     Each is a folder, an archive, a data file, a data set's name, or pytorch-fid's .npz statistics.
+    Both are read as `bench data` reads them; the options for labels and splits apply to REAL.
     """
     from bench.api import scoring
 

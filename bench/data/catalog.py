@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from bench.data.folder import Reader, read_files
-from bench.data.layouts import read_celeba, read_cifar10, read_stacked
+from bench.data.formats.choice import read_files
+from bench.data.layouts import read_celeba, read_cifar10, read_stl10_unlabelled
+from bench.data.opening import Reader
 from bench.data.spec import Reading
 from bench.download import Remote
 
@@ -41,6 +42,15 @@ def _idx_names(*files: tuple[int, str]) -> dict[str, tuple[int, str]]:
 
 _DIGITS = tuple("0123456789")
 _CLOTHES = ("t-shirt", "trouser", "pullover", "dress", "coat", "sandal", "shirt", "sneaker", "bag", "ankle-boot")
+_CIFAR100 = """
+apple aquarium_fish baby bear beaver bed bee beetle bicycle bottle bowl boy bridge bus butterfly camel can castle
+caterpillar cattle chair chimpanzee clock cloud cockroach couch crab crocodile cup dinosaur dolphin elephant
+flatfish forest fox girl hamster house kangaroo keyboard lamp lawn_mower leopard lion lizard lobster man maple_tree
+motorcycle mountain mouse mushroom oak_tree orange orchid otter palm_tree pear pickup_truck pine_tree plain plate
+poppy porcupine possum rabbit raccoon ray road rocket rose sea seal shark shrew skunk skyscraper snail snake spider
+squirrel streetcar sunflower sweet_pepper table tank telephone television tiger tractor train trout tulip turtle
+wardrobe whale willow_tree wolf woman worm
+"""
 _GITHUB = "https://raw.githubusercontent.com"
 
 _MNIST = Named(
@@ -56,6 +66,24 @@ _MNIST = Named(
             (1_648_877, "sha256:8d422c7b0a1c1c79245a5bcf07fe86e33eeafee792b84584aec276f5a2dbc4e6"),
             (4_542, "sha256:f7ae60f92e00ec6debd23a6088c31dbd2371eca3ffa0defaefb259924204aec6"),
         ),
+    ),
+)
+
+_STL10 = Named(
+    "photographs from ImageNet (Coates, Lee and Ng)",
+    counts=(5_000, 8_000),
+    shape=(3, 96, 96),
+    classes=("airplane", "bird", "car", "cat", "deer", "dog", "horse", "monkey", "ship", "truck"),
+    subfolder="stl10_binary",
+    remotes=_remotes(
+        "stl10",
+        ["http://ai.stanford.edu/~acoates/stl10/"],
+        {
+            "stl10_binary.tar.gz": (
+                2_640_397_119,
+                "sha256:f31fd99273a1acb8609c8db427cebb1de3f71de77758cdc0e22956e1289b9866",
+            )
+        },
     ),
 )
 
@@ -109,7 +137,6 @@ NAMED = {
         counts=(128_000, 10_000),
         shape=(3, 28, 28),
         classes=tuple(f"{mode:03}" for mode in range(1000)),
-        read=read_stacked,
         stacked=True,
     ),
     "cifar10": Named(
@@ -132,6 +159,27 @@ NAMED = {
                 )
             },
         ),
+    ),
+    "cifar100": Named(
+        "small photographs in 100 classes (Krizhevsky)",
+        counts=(50_000, 10_000),
+        shape=(3, 32, 32),
+        classes=tuple(_CIFAR100.split()),
+        subfolder="cifar-100-python",
+        remotes=_remotes(
+            "cifar100",
+            ["https://www.cs.toronto.edu/~kriz/"],
+            {
+                "cifar-100-binary.tar.gz": (
+                    168_513_733,
+                    "sha256:58a81ae192c23a4be8b1804d68e518ed807d710a4eb253b1f2a199162a40d8ec",
+                )
+            },
+        ),
+    ),
+    "stl10": _STL10,
+    "stl10-unlabeled": replace(
+        _STL10, about="the unlabelled part of STL-10", counts=(100_000, 8_000), classes=(), read=read_stl10_unlabelled
     ),
     "celeba": Named(
         "aligned faces (Liu, Luo, Wang and Tang), for non-commercial research",

@@ -1,6 +1,6 @@
 """A prepared data set: one array in the cache, and the rows of it that each purpose uses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -16,6 +16,8 @@ DATA_SEED = 20_200_311
 class Subset:
     array: np.ndarray
     rows: np.ndarray
+    flip: bool = False
+    """Whether training mirrors its images at random. Indexing never does."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -24,10 +26,10 @@ class Subset:
         return self.array[self.rows[rows]]
 
     def part(self, start: int, stop: int | None) -> "Subset":
-        return Subset(self.array, self.rows[start:stop])
+        return replace(self, rows=self.rows[start:stop])
 
     def then(self, other: "Subset") -> "Subset":
-        return Subset(self.array, np.concatenate([self.rows, other.rows]))
+        return replace(self, rows=np.concatenate([self.rows, other.rows]))
 
 
 class Summary(Frozen):
@@ -40,6 +42,8 @@ class Summary(Frozen):
     classes: tuple[str, ...] = ()
     """All classes of the source, in label order, before any `classes` filter."""
     kept_classes: tuple[int, ...] = ()
+    class_counts: tuple[int, ...] = ()
+    """The training samples of each kept class."""
     stacked: bool = False
     """Whether each channel is an image of its own, with its own class."""
     notes: tuple[str, ...] = ()
@@ -50,19 +54,20 @@ class Dataset(Summary):
     """Rows are in a seeded random order, so that every prefix is a random subset."""
 
     hash: str
-    """Of the content and of the rows in use."""
+    """Of the content, of the rows in use, and of `flip` if it is on."""
     folder: Path
     """Holds `samples.npy` and `labels.npy`; its name is the hash of their content."""
     selection: str
     """The file in `folder` that holds the rows."""
+    flip: bool = False
     centres: tuple[tuple[float, float], ...] = ()
     sigma: float | None = None
     """The modes of a mixture, and their deviation."""
 
     @property
     def array(self) -> np.ndarray:
-        # Copy-on-write: workers share the pages, and torch accepts the array as writable.
-        return np.load(self.folder / "samples.npy", mmap_mode="c")
+        # Read-only: a copy-on-write map counts as memory, and fails where the array is larger than that.
+        return np.asarray(np.load(self.folder / "samples.npy", mmap_mode="r"))
 
     @property
     def labels(self) -> np.ndarray:
@@ -72,4 +77,4 @@ class Dataset(Summary):
     def subset(self, name: Literal["train", "held_out", "all_train", "all_held_out"]) -> Subset:
         """The `all_` subsets are those before `classes` and `limit`."""
         with np.load(self.folder / self.selection) as rows:
-            return Subset(self.array, rows[name])
+            return Subset(self.array, rows[name], self.flip and name == "train")

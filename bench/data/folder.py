@@ -1,42 +1,36 @@
-"""From a user's path to a `Source`: listing its files, and choosing the format that they are in."""
+"""The files at a user's path, with archives unpacked where they hold the data."""
 
 import hashlib
 import os
+import shutil
 import tempfile
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from importlib import import_module
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
-from bench.data.formats import archive, arrays, cifar, idx, images, table
-from bench.data.source import Source, listing
+from bench.data.formats import archive
+from bench.data.formats.choice import by_format, prefers_archives, skipped_note
+from bench.data.formats.sidecars import is_sidecar
+from bench.data.formats.splits import without_ending
 from bench.data.spec import Reading
 from bench.errors import InputError
 from bench.files import cache_folder
 
-ACCEPTED = "images (png, jpg, bmp, gif, tiff, webp, ppm), idx, npy, npz, csv, parquet, CIFAR batches, zip or tar"
-Reader = Callable[[list[str], Path, Reading], Source]
-"""Takes the files, the folder that they were found under, and how to read them."""
 
-_FORMATS: dict[str, Callable[[str], object]] = {
-    "images": lambda name: name.endswith(images.SUFFIXES + images.UNREADABLE),
-    "idx": idx.NAME.search,
-    "cifar": cifar.NAME.match,
-    "parquet": lambda name: name.endswith(".parquet"),
-    "arrays": lambda name: name.endswith(arrays.SUFFIXES),
-    "table": lambda name: name.endswith(table.SUFFIXES),
-    "archive": lambda name: name.endswith(archive.SUFFIXES),
-}
+def _on_disk(path: Path) -> Path:
+    """A path may lead into an archive, as `photos.zip/train` does."""
+    existing = next((each for each in (path, *path.parents) if each.exists()), None)
+    if existing and (existing == path or (existing.is_file() and existing.name.lower().endswith(archive.SUFFIXES))):
+        return existing
+    raise InputError(f"{path}: no such file or folder")
 
 
-def list_files(path: Path) -> list[str]:
-    """The files at or under `path` in a fixed order, without hidden ones. Links are followed, once."""
-    if not path.exists():
-        raise InputError(f"{path}: no such file or folder")
+def list_files(path: Path, hidden: list[str] | None = None) -> list[str]:
+    """The files at or under `path` in a fixed order. Links are followed, once. Hidden names are added to `hidden`."""
     if not path.is_dir():
-        return [str(path)]
+        return [str(_on_disk(path))]
 
     def refuse(error: OSError) -> None:
         raise InputError(f"{error.filename}: {error.strerror}")
@@ -47,14 +41,17 @@ def list_files(path: Path) -> list[str]:
             folders.clear()
             continue
         seen.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "__MACOSX")
-        files += [f"{folder}{os.sep}{name}" for name in sorted(names) if not name.startswith(".")]
+        skipped = {name for name in folders + names if name.startswith(".") or name == "__MACOSX"}
+        folders[:] = sorted(set(folders) - skipped)
+        files += [f"{folder}{os.sep}{name}" for name in sorted(names) if name not in skipped]
+        if hidden is not None:
+            hidden += skipped
     return files
 
 
 def fingerprint(path: Path) -> str:
     """Changes with any file's name, size or times. The change time also catches a copy that keeps dates."""
-    running = hashlib.sha256()
+    running = hashlib.sha256(os.fsencode(path))
     for file in list_files(path):
         try:
             status = os.stat(file)  # noqa: PTH116 - pathlib doubles the time for 200,000 files
@@ -64,63 +61,58 @@ def fingerprint(path: Path) -> str:
     return running.hexdigest()
 
 
-def by_format(files: list[str]) -> dict[str | None, list[str]]:
-    groups: dict[str | None, list[str]] = {}
-    for file in files:
-        name = file.rpartition(os.sep)[2].lower()
-        groups.setdefault(next((kind for kind, fits in _FORMATS.items() if fits(name)), None), []).append(file)
-    return groups
+@dataclass(frozen=True)
+class Tree:
+    files: list[str]
+    root: Path
+    """Holds the files: `origin`, or a scratch folder in which each of its archives is a folder."""
+    origin: Path
+    notes: tuple[str, ...]
+
+    def under(self, path: Path) -> set[str]:
+        """The files that are at or under a user's path, also by way of a link."""
+        inside = self.root / path.relative_to(self.origin) if path.is_relative_to(self.origin) else path
+        within = cache(
+            lambda folder: Path(folder).is_relative_to(inside) or Path(folder).resolve().is_relative_to(path)
+        )
+        return {file for file in self.files if file == str(inside) or within(file.rpartition(os.sep)[0])}
 
 
-def _chosen_format(groups: dict[str | None, list[str]]) -> str | None:
-    """Images, unless they are a few previews beside data files, or those are unmistakable."""
-    others = [kind for kind in _FORMATS if kind in groups and kind != "images"]
-    unmistakable = {"idx", "cifar"} & set(others)
-    if not unmistakable and len(groups.get("images", [])) > sum(len(groups[kind]) for kind in others):
-        return "images"
-    return others[0] if others else None
-
-
-def read_files(files: list[str], root: Path, reading: Reading) -> Source:
-    groups = by_format(files)
-    if (kind := _chosen_format(groups)) in (None, "archive"):
-        found = f"only {listing(Path(file) for file in files)}" if files else "no files"
-        raise InputError(f"{root}: found {found}; expected {ACCEPTED}")
-    # By name, so that pyarrow is imported only for parquet files.
-    source = import_module(f"bench.data.formats.{kind}").read(groups.pop(kind), root, reading)
-    ignored = Counter(Path(file).suffix.lower() or Path(file).name for group in groups.values() for file in group)
-    if ignored:
-        note = "other files, not read: " + listing(f"{count:,} {suffix}" for suffix, count in ignored.most_common())
-        source = replace(source, notes=(*source.notes, note))
-    return source
+def _hidden_note(hidden: list[str]) -> str:
+    return f"{len(hidden):,} hidden files or folders skipped" if hidden else ""
 
 
 @contextmanager
-def open_source(path: Path, reading: Reading, read: Reader = read_files) -> Iterator[Source]:
-    """The source at `path`. Archives stay unpacked in the cache folder while the block runs."""
-    files = list_files(path)
+def open_tree(path: Path, reading: Reading) -> Iterator[Tree]:
+    """Archives stay unpacked in the cache folder while the block runs, and errors name their members."""
+    hidden: list[str] = []
+    files, origin = list_files(path, hidden), path if path.is_dir() else _on_disk(path).parent
     groups = by_format(files)
-    # Small tables of labels often lie beside the archive that holds the images.
-    packed = groups.get("archive", [])
-    loose = [file for kind, group in groups.items() if kind not in (None, "archive") for file in group]
-    if not packed or len(loose) > 20 or _bytes(loose) > _bytes(packed) / 2:
-        yield read(files, path if path.is_dir() else path.parent, reading)
+    if not prefers_archives(groups, origin, reading):
+        yield Tree(files, origin, origin, (_hidden_note(hidden),))
         return
     (cache_folder() / "scratch").mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=cache_folder() / "scratch") as scratch:
-        folders = {Path(scratch, Path(file).name.partition(".")[0] or "_"): Path(file) for file in packed}
-        if len(folders) < len(packed):
-            raise InputError(f"{path}: archives of one name ({listing(map(Path, packed))}); give the path of one")
+        packed = sorted(map(Path, groups.pop("archive")), key=lambda file: without_ending(str(file)))
+        if len({without_ending(str(file)) for file in packed}) < len(packed):
+            raise InputError(f"{path}: archives of one name ({packed[0].name}, ...); give the path of one")
+        loose = [file for group in groups.values() for file in group if file != reading.labels]
         try:
-            for folder, file in folders.items():
+            files = []
+            for file in packed:
+                (folder := Path(scratch, file.relative_to(origin))).mkdir(parents=True)
                 archive.unpack(file, folder)
-            yield read(list_files(Path(scratch)), Path(scratch), reading)
+                files += list_files(folder if path.exists() else _member(path, file, folder), hidden)
+            for file in map(Path, filter(is_sidecar, loose)):
+                (copy := Path(scratch, file.relative_to(origin))).parent.mkdir(parents=True, exist_ok=True)
+                files.append(str(shutil.copyfile(file, copy)))
+            yield Tree(files, Path(scratch), origin, (skipped_note(loose), _hidden_note(hidden)))
         except InputError as error:
-            message = str(error)
-            for folder, file in folders.items():
-                message = message.replace(f"{folder}{os.sep}", f"{file}{os.sep}")
-            raise InputError(message.replace(scratch, str(path))) from None
+            message = str(error).replace(f"{scratch}{os.sep}", f"{origin}{os.sep}").replace(scratch, str(path))
+            raise InputError(message) from None
 
 
-def _bytes(files: list[str]) -> int:
-    return sum(Path(file).stat().st_size for file in files)
+def _member(path: Path, file: Path, unpacked: Path) -> Path:
+    if not (member := unpacked / path.relative_to(file)).exists():
+        raise InputError(f"{path}: no such file or folder in the archive")
+    return member

@@ -1,39 +1,31 @@
-"""Decoding pictures, and bringing them to one shape by a stated rule."""
+"""Bringing pictures to one shape by a stated rule."""
 
 import io
 import os
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
-from PIL import Image, ImageOps
+from PIL import Image
 
-from bench.data.pixels import to_bytes
+from bench.data.formats.decoding import Decoder, Header, full_range, opened, without_transparency
+from bench.data.levels import BYTES, DARK_BYTE, UNIT, WORDS, Levels, check_not_dark, check_stated, span, suits_bytes
 from bench.data.resizing import Resize, resizer
-from bench.data.source import Chunk, Encoded, Source, Split
-from bench.data.spec import Reading
+from bench.data.source import Chunk, Source, Split, listing
+from bench.data.spec import Range, Reading
 from bench.errors import InputError
 
-FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
-GREY_MODES = {"1", "L", "LA", "I", "F", "I;16", "I;16B", "I;16L"}
-DEFAULT_SIZE, LARGEST_KEPT = 64, 128
+DEFAULT_SIZE, LARGEST_KEPT, LARGEST_PADDED = 64, 128, 4096
 PROCESSES_FROM = 4096
 """Below this count of files, starting processes costs more than it saves."""
-
-
-@contextmanager
-def _opened(picture: Encoded) -> Iterator[Image.Image]:
-    name, content = picture
-    try:
-        with Image.open(name if content is None else io.BytesIO(content), formats=FORMATS) as image:
-            yield image
-    except Image.UnidentifiedImageError:
-        raise InputError(f"{name}: not an image in a known format; remove or replace it") from None
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InputError(f"{name}: {str(error).rstrip('.')}; remove or replace it") from None
+USUAL_SHARE = 0.9
+"""Where so many pictures have one size, one of twice that width or height is likely a sheet of them."""
+_CROPS = {"center": "largest centre square", "none": "whole picture", "pad": "padded to a square with black"}
 
 
 def _read_ahead(chunk: Chunk) -> None:
@@ -44,77 +36,87 @@ def _read_ahead(chunk: Chunk) -> None:
                 os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_WILLNEED)
 
 
-def _eight_bit(image: Image.Image, value_range: tuple[float, float] | None) -> Image.Image:
-    if image.mode == "F" or image.mode.startswith("I"):
-        values = np.asarray(image)
-        value_range = value_range if value_range and (image.mode == "F" or value_range[1] > 1) else None
-        black, white = value_range or (0, 1 if image.mode == "F" else 65535)
-        if not np.isfinite(values).all() or (not value_range and (values.min() < black or values.max() > white)):
-            raise ValueError(f"has values outside {black}..{white}, and needs range: [black, white]")
-        return Image.fromarray(to_bytes(values, black, white))
-    if image.has_transparency_data:
-        return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image
+def dimensions(size: tuple[int, int]) -> str:
+    return f"{size[1]}x{size[0]}"
 
 
 @dataclass(frozen=True)
 class Shaping:
-    """`size` None keeps the pictures as they are, and they must then all have the size `stored`."""
+    """`size` None keeps the pictures as they are, and they must then all have the size of the first."""
 
     channels: int
     size: int | None
     crop: int | str
-    value_range: tuple[float, float] | None
-    stored: tuple[int, int]
-    """Height and width of the first picture."""
+    first: Header
+    decoder: Decoder
+    force_range: bool
+    other: Header | None = None
+    """A picture of another size than the first."""
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        return (self.channels, self.size, self.size) if self.size else (self.channels, *self.stored)
+        return (self.channels, self.size, self.size) if self.size else (self.channels, *self.first.size)
 
     def describe(self) -> str:
+        full = self.first.range
+        scale = f"stored values {span(self.decoder.stated.get(full, full))} are black..white; " if full else ""
         if self.size is None:
-            return "neither cropped nor resized"
-        crop = {"center": "largest centre square", "none": "whole picture"}.get(str(self.crop))
-        crop = crop or f"centre {self.crop}x{self.crop} pixels"
-        return f"{crop}, resized to {self.size}x{self.size} (bicubic); the first was {self.stored[1]}x{self.stored[0]}"
+            return f"{scale}neither cropped nor resized"
+        crop = _CROPS.get(str(self.crop), f"centre {self.crop}x{self.crop} pixels")
+        sizes = f"the first was {dimensions(self.first.size)}"
+        sizes += f", and {Path(self.other.name).name} {dimensions(self.other.size)}" if self.other else ""
+        return f"{scale}{crop}, resized to {self.size}x{self.size} (bicubic); {sizes}"
 
-    def apply(self, chunk: Chunk) -> np.ndarray:
-        """The pictures as uint8 of shape (n, channels, height, width)."""
+    def apply(self, chunk: Chunk) -> tuple[np.ndarray, dict[Range, Levels]]:
+        """The pictures as uint8 of shape (n, channels, height, width), and the levels of the files that were scaled."""
         if isinstance(chunk, np.ndarray) and self.size is None and chunk.shape[3] == self.channels:
-            return np.ascontiguousarray(chunk.transpose(0, 3, 1, 2))
+            return np.ascontiguousarray(chunk.transpose(0, 3, 1, 2)), {}
         _read_ahead(chunk)
         shaped, resize = np.empty((len(chunk), *self.shape), np.uint8), resizer()
+        seen: dict[Range, list[Levels]] = {}
         for index, picture in enumerate(chunk):
             if isinstance(picture, np.ndarray):
-                shaped[index] = self._fit(
-                    Image.fromarray(picture[..., 0] if picture.shape[2] == 1 else picture), resize
-                )
+                image = Image.fromarray(picture[..., 0] if picture.shape[2] == 1 else picture)
+                shaped[index] = self._fit(without_transparency(image, True), resize, "an array")
                 continue
-            with _opened(picture) as image:
-                # A camera's JPEG may carry a preview as a second frame; it opens as MPO.
-                if image.format != "MPO" and getattr(image, "n_frames", 1) > 1:
-                    raise ValueError("has several frames, which must be saved as separate images")
-                ImageOps.exif_transpose(image, in_place=True)
-                shaped[index] = self._fit(image, resize)
-        return shaped
+            with opened(picture) as file:
+                shaped[index] = self._fit(self.decoder.decode(picture, file, seen), resize, picture[0])
+        return shaped, {full: Levels.join(levels) for full, levels in seen.items()}
 
-    def _fit(self, image: Image.Image, resize: Resize) -> np.ndarray:
-        image, mode = _eight_bit(image, self.value_range), "L" if self.channels == 1 else "RGB"
-        if image.mode != mode:
+    def _fit(self, image: Image.Image, resize: Resize, name: str) -> np.ndarray:
+        if image.mode != (mode := "L" if self.channels == 1 else "RGB"):
             image = image.convert(mode)
         if self.size:
-            side = self.crop if isinstance(self.crop, int) else min(image.size)
-            if side > min(image.size):
-                raise InputError(f"crop: {side} does not fit a picture of {image.width}x{image.height}")
-            if self.crop != "none":
-                left, top = (image.width - side) // 2, (image.height - side) // 2
-                image = image.crop((left, top, left + side, top + side))
-            image = resize(image, self.size)
+            image = resize(image if self.crop == "none" else self._square(image, name), self.size)
         return np.frombuffer(image.tobytes(), np.uint8).reshape(image.height, image.width, -1).transpose(2, 0, 1)
 
-    def batches(self, split: Split) -> Iterator[np.ndarray]:
-        """The split's images in order, decoded on all cores."""
+    def _square(self, image: Image.Image, name: str) -> Image.Image:
+        if self.crop == "pad":
+            # The square around a long strip would be far larger than the strip.
+            image = image.reduce(-(-max(image.size) // LARGEST_PADDED))
+            square = Image.new(image.mode, (side := max(image.size), side))
+            square.paste(image, ((side - image.width) // 2, (side - image.height) // 2))
+            return square
+        side = self.crop if isinstance(self.crop, int) else min(image.size)
+        if side > min(image.size):
+            raise InputError(f"{name}: crop: {side} does not fit a picture of {image.width}x{image.height}")
+        left, top = (image.width - side) // 2, (image.height - side) // 2
+        return image.crop((left, top, left + side, top + side))
+
+    def batches(self, *splits: Split) -> Iterator[np.ndarray]:
+        """The splits' images in order. Whether the range suited the files is known, and checked, at the end."""
+        seen: dict[Range, list[Levels]] = {}
+        for batch, scaled in chain(*map(self._applied, splits)):
+            for full, levels in scaled.items():
+                seen.setdefault(full, []).append(levels)
+            yield batch
+        for full, parts in seen.items():
+            if full not in self.decoder.stated:
+                check_not_dark(Levels.join(parts), full)
+            elif not self.force_range:
+                check_stated(Levels.join(parts), self.decoder.stated[full])
+
+    def _applied(self, split: Split) -> Iterator[tuple[np.ndarray, dict[Range, Levels]]]:
         workers = cpu_count() if split.count >= PROCESSES_FROM and self._is_work(split) else 1
         parallel = Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None)
         # A round at a time: joblib would otherwise decode ahead of a slow consumer without bound.
@@ -128,46 +130,94 @@ class Shaping:
         return self.size is not None or not isinstance(next(split.chunks()), np.ndarray)
 
 
-def _headers(source: Source) -> Iterator[tuple[tuple[int, int], bool]]:
-    """Each picture's height and width once upright, and whether it is grey."""
-    for chunk in chain(*(split.chunks() for split in source.splits)):
+def _chunks(source: Source) -> Iterator[Chunk]:
+    return chain(*(split.chunks() for split in source.splits))
+
+
+def _headers(source: Source) -> Iterator[Header]:
+    for chunk in _chunks(source):
         if isinstance(chunk, np.ndarray):
-            yield (chunk.shape[1], chunk.shape[2]), chunk.shape[3] == 1
-            continue
+            yield Header("an array", (chunk.shape[1], chunk.shape[2]), chunk.shape[3] == 1, None)
+        else:
+            yield from map(Header.of, chunk)
+
+
+def _bytes_stay_below(source: Source, white: float) -> bool:
+    for chunk in _chunks(source):
+        if isinstance(chunk, np.ndarray):
+            return False
         for picture in chunk:
-            with _opened(picture) as image:
-                turned = image.width != image.height and image.getexif().get(0x0112, 1) in (5, 6, 7, 8)
-                header = image.size if turned else (image.height, image.width), image.mode in GREY_MODES
-            yield header
+            with opened(picture) as image:
+                if full_range(image) != BYTES or np.asarray(image.convert("RGB")).max() > white:
+                    return False
+    return True
 
 
-def choose_shaping(source: Source, reading: Reading, for_training: bool) -> Shaping:
-    """Settle what `reading` leaves open, from as few headers as decide it.
+def _decoder(source: Source, reading: Reading) -> Decoder:
+    """A `range` such as 0..1 is for floats, and for files of whole numbers only if they stay in it, as masks do."""
+    stated: dict[Range, Range] = {}
+    if given := reading.range:
+        fits_bytes = suits_bytes(given) and (given[1] > DARK_BYTE or _bytes_stay_below(source, given[1]))
+        meant = {UNIT: True, WORDS: given[1] > 1, BYTES: fits_bytes and given != BYTES}
+        stated = {full: given for full in meant if meant[full]}
+    return Decoder(stated, reading.alpha, 1 / sum(split.count for split in source.splits))
 
-    Pictures of one size stay as they are. For training they must also be square and at most 128 pixels
-    wide, and all others become 64x64; for scoring, the user must choose.
+
+@dataclass(frozen=True)
+class Sizes:
+    """The size that most pictures of a source have, and those that differ."""
+
+    usual: tuple[int, int]
+    odd: list[Header]
+    sheets: list[Header]
+
+    @classmethod
+    def of(cls, headers: list[Header]) -> "Sizes":
+        usual, count = Counter(header.size for header in headers).most_common(1)[0]
+        odd = [header for header in headers if header.size != usual]
+        large = [header for header in odd if header.size[0] >= 2 * usual[0] or header.size[1] >= 2 * usual[1]]
+        return cls(usual, odd, large if count >= USUAL_SHARE * len(headers) else [])
+
+    def __str__(self) -> str:
+        named = (f"{header.name} is {dimensions(header.size)}" for header in self.sheets or self.odd)
+        return f"{listing(named, 2)}, where the usual size is {dimensions(self.usual)}"
+
+
+def shaping_for_scores(source: Source, reading: Reading) -> tuple[Shaping, Sizes]:
+    """Pictures of one size stay as they are; for all others, the user must choose one."""
+    headers = list(_headers(source))
+    sizes, side = Sizes.of(headers), reading.size or (reading.crop if isinstance(reading.crop, int) else None)
+    height, width = sizes.usual
+    whole = height == width == (side or width) and (not isinstance(reading.crop, int) or reading.crop == width)
+    keep = not sizes.odd and (whole or not (reading.size or reading.crop))
+    if not keep and not side:
+        cause = f"the images differ in size: {sizes}; remove those, or" if sizes.odd else "to crop or pad the images,"
+        raise InputError(f"{cause} give the `size` to bring them to")
+    channels = reading.channels or (1 if all(header.grey for header in headers) else 3)
+    return _shaping(source, reading, channels, None if keep else side, headers[0]), sizes
+
+
+def choose_shaping(source: Source, reading: Reading) -> Shaping:
+    """Settle what `reading` leaves open for training, from as few headers as decide it.
+
+    Square pictures of one size, at most 128 pixels wide, stay as they are. All others become 64x64.
     """
     headers = _headers(source)
-    stored, grey = next(headers)
-    square = stored[0] == stored[1]
-    side = reading.crop if isinstance(reading.crop, int) else min(stored)
-    if reading.size or reading.crop:
-        keep = square and side == stored[0] == (reading.size or side)
-    else:
-        keep = square or not for_training
-    keep &= bool(reading.size) or side <= LARGEST_KEPT or not for_training
-    uniform = True
-    for other, other_grey in headers:
-        grey, uniform = grey and other_grey, uniform and other == stored
-        if not (keep and uniform) and (reading.channels or not grey):
+    first = next(headers)
+    side, grey = reading.crop if isinstance(reading.crop, int) else min(first.size), first.grey
+    keep = first.size == (side, side) and (side == reading.size if reading.size else side <= LARGEST_KEPT)
+    odd = None
+    for other in headers:
+        odd = odd or (other if other.size != first.size else None)
+        grey, keep = grey and other.grey, keep and not odd
+        if not keep and (reading.channels or not grey):
             break
-    size = reading.size
-    if keep and uniform:
-        size = None
-    elif size is None and isinstance(reading.crop, int) and (side <= LARGEST_KEPT or not for_training):
-        size = side
-    elif size is None and for_training:
-        size = DEFAULT_SIZE
-    elif size is None:
-        raise InputError("the images differ in size or are to be cropped; give the size to bring them to")
-    return Shaping(reading.channels or (1 if grey else 3), size, reading.crop or "center", reading.range, stored)
+    size = reading.size or (side if isinstance(reading.crop, int) and side <= LARGEST_KEPT else DEFAULT_SIZE)
+    channels = reading.channels or (1 if grey else 3)
+    return replace(_shaping(source, reading, channels, None if keep else size, first), other=odd)
+
+
+def _shaping(source: Source, reading: Reading, channels: int, size: int | None, first: Header) -> Shaping:
+    return Shaping(
+        channels, size, reading.crop or "center", first, _decoder(source, reading), bool(reading.force_range)
+    )

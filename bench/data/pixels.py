@@ -1,17 +1,36 @@
-"""Arrays of numbers as uint8 pictures: which axes are which, and which values are black and white."""
+"""Arrays of numbers as uint8 pictures: which axes are which, a block of rows at a time."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from bench.data.source import CHUNK, Chunk, Source, Split
+from bench.data.levels import Levels, check_transparency, settle_range, span, to_bytes
+from bench.data.source import CHUNK, Labels, Source, Split
 from bench.data.spec import Reading
 from bench.errors import InputError
 
 CHANNELS = (1, 3, 4)
-SMALLEST_SIDE = 4
+SMALLEST_SIDE, BLOCK_VALUES = 4, 1 << 26
+SHAPES = "expected (n, h, w), (n, h, w, c), (n, c, h, w) or (n, values)"
+
+
+@dataclass(frozen=True)
+class LazyArray:
+    """An array in a file that is open only while it is read, so that neither its size nor its count is limited."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    blocks: Callable[[int], Iterator[np.ndarray]]
+    """Gives the array in blocks of so many rows."""
+
+    def whole(self) -> np.ndarray:
+        return np.concatenate([*self.blocks(self.shape[0])]) if self.shape[0] else np.empty(self.shape, self.dtype)
+
+
+def slices(array: np.ndarray, rows: int) -> Iterator[np.ndarray]:
+    return (np.asarray(array[start : start + rows]) for start in range(0, len(array), rows))
 
 
 @dataclass(frozen=True)
@@ -19,8 +38,13 @@ class Numbers:
     """Images as a format stores them, with the name by which errors call them."""
 
     name: str
-    values: np.ndarray
-    labels: Iterable[object] | None = None
+    values: np.ndarray | LazyArray
+    labels: Labels | None = None
+    transposed: bool = False
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        rows = min(CHUNK, max(1, BLOCK_VALUES // math.prod(self.values.shape[1:])))
+        return self.values.blocks(rows) if isinstance(self.values, LazyArray) else slices(self.values, rows)
 
 
 def square_shape(count: int) -> tuple[int, int] | None:
@@ -31,102 +55,82 @@ def square_shape(count: int) -> tuple[int, int] | None:
     return None
 
 
-def _unflatten(numbers: Numbers, layout: str | None) -> tuple[np.ndarray, str]:
-    count = numbers.values.shape[1]
-    if not (shape := square_shape(count)):
-        raise InputError(f"{numbers.name}: {count} values to a row are no square grey or colour image")
-    side, channels = shape
-    views = {
-        "hwc": numbers.values.reshape(-1, side, side, channels),
-        "chw": numbers.values.reshape(-1, channels, side, side).transpose(0, 2, 3, 1),
-    }
-    if channels == 1:
-        return views["hwc"], ""
-    if layout is None:
-        # In the wrong order, a pixel's lower neighbour comes from another place in the picture.
-        roughness = {name: np.abs(np.diff(view[:CHUNK].astype(float), axis=1)).mean() for name, view in views.items()}
-        layout, other = sorted(roughness, key=roughness.__getitem__)
-        if not roughness[layout] < 0.8 * roughness[other]:
-            raise InputError(
-                f"{numbers.name}: cannot tell whether colours come pixel by pixel or plane by plane; "
-                "set layout: hwc or layout: chw"
-            )
-    return views[layout], f", in {layout} order"
+def layouts_of(shape: tuple[int, ...]) -> dict[str, tuple[int, ...]]:
+    """The ways in which an array can be a stack of images, each with the shape of one image in that order."""
+    if len(shape) == 2 and (square := square_shape(shape[1])):
+        side, channels = square
+        return {"hwc": (side, side, channels)} | ({"chw": (channels, side, side)} if channels > 1 else {})
+    if len(shape) == 3 and min(shape[1:]) >= SMALLEST_SIDE:
+        return {"hwc": (*shape[1:], 1)}
+    if len(shape) == 4:
+        orders = {"hwc": (shape[3], shape[1:3]), "chw": (shape[1], shape[2:])}
+        return {name: shape[1:] for name, (c, sides) in orders.items() if c in CHANNELS and min(sides) >= SMALLEST_SIDE}
+    return {}
 
 
-def _channels_last(numbers: Numbers, layout: str | None) -> tuple[np.ndarray, str]:
-    values = numbers.values
-    if values.ndim == 2:
-        return _unflatten(numbers, layout)
-    if values.ndim == 3 and min(values.shape[1:]) >= SMALLEST_SIDE:
-        return values[..., None], ""
-    if values.ndim == 4:
-        views = {"hwc": values, "chw": values.transpose(0, 2, 3, 1)}
-        fits = [name for name, view in views.items() if view.shape[3] in CHANNELS and layout in (None, name)]
-        fits = [name for name in fits if min(views[name].shape[1:3]) >= SMALLEST_SIDE]
-        if len(fits) == 2:
-            raise InputError(f"{numbers.name}: shape {values.shape} has two readings; set layout: hwc or chw")
-        if fits:
-            return views[fits[0]], ""
-    raise InputError(
-        f"{numbers.name}: shape {values.shape} is no stack of images; "
-        "expected (n, h, w), (n, h, w, c), (n, c, h, w) or (n, values)"
-    )
+def _channels_last(block: np.ndarray, layout: str) -> np.ndarray:
+    images = block.reshape(-1, *layouts_of(block.shape)[layout])
+    return images if layout == "hwc" else images.transpose(0, 2, 3, 1)
 
 
-def _value_range(parts: Sequence[Numbers], given: tuple[float, float] | None) -> tuple[float, float]:
-    """One of the usual ranges for all splits together. Never the data's own extremes: that would stretch."""
-    low, high = math.inf, -math.inf
-    for part in parts:
-        least, most = float(part.values.min()), float(part.values.max())
-        if not math.isfinite(least + most):
-            raise InputError(f"{part.name}: holds NaN or infinite values")
-        low, high = min(low, least), max(high, most)
-    dtype, slack = parts[0].values.dtype, 1e-4
-    # Values that peak just above 1 are far more likely standardised floats than nearly black.
-    are_bytes = low >= 0 and 16 < high <= 255 + slack
-    # One range serves both sides of a score, and 0..1 or -1..1 is meant for the side that holds floats.
-    if given and not (are_bytes and given[1] <= 1):
-        return given
-    if low >= -slack and high <= 1 + slack:
-        return 0, 1
-    if low >= -1 - slack and high <= 1 + slack:
-        return -1, 1
-    if are_bytes or (dtype.kind in "iu" and low >= 0 and high <= 255):
-        return 0, 255
-    if dtype.kind == "u" and dtype.itemsize == 2:
-        return 0, 65535
-    raise InputError(
-        f"{parts[0].name}: values from {low:g} to {high:g} fit none of 0..1, -1..1 and 0..255; "
-        "set range: [black, white]"
-    )
+def _layout(numbers: Numbers, given: str | None) -> str:
+    shape = numbers.values.shape
+    fits = [name for name in layouts_of(shape) if given in (None, name) or len(shape) < 4]
+    if not fits:
+        raise InputError(f"{numbers.name}: shape {shape} is no stack of images; {SHAPES}")
+    if len(fits) == 1 or given:
+        return given if given in fits else fits[0]
+    if len(shape) == 4:
+        raise InputError(f"{numbers.name}: shape {shape} has two readings; set layout: hwc or chw")
+    # In the wrong order, a pixel's lower neighbour comes from another place in the picture.
+    block = next(numbers.blocks()).astype(float)
+    roughness = {name: np.abs(np.diff(_channels_last(block, name), axis=1)).mean() for name in fits}
+    layout, other = sorted(roughness, key=roughness.__getitem__)
+    if not roughness[layout] < 0.8 * roughness[other]:
+        raise InputError(
+            f"{numbers.name}: cannot tell whether colours come pixel by pixel or plane by plane; "
+            "set layout: hwc or layout: chw"
+        )
+    return layout
 
 
-def to_bytes(values: np.ndarray, black: float, white: float) -> np.ndarray:
-    if values.dtype == np.uint8 and (black, white) == (0, 255):
-        return np.ascontiguousarray(values)
-    return np.rint(np.clip((values.astype(np.float64) - black) * (255 / (white - black)), 0, 255)).astype(np.uint8)
+def _check(part: Numbers) -> None:
+    shape, dtype = part.values.shape, part.values.dtype
+    if dtype.kind not in "biuf" or not math.prod(shape) or not shape:
+        raise InputError(f"{part.name}: holds no pixel values (type {dtype}, shape {shape})")
+    if part.labels is not None and len(part.labels) != shape[0]:
+        raise InputError(f"{part.name}: {shape[0]:,} images but {len(part.labels):,} labels")
 
 
 def source_of_numbers(train: Sequence[Numbers], test: Sequence[Numbers], reading: Reading, note: str) -> Source:
-    for part in (*train, *test):
-        if part.values.dtype.kind not in "biuf" or not part.values.size:
-            raise InputError(
-                f"{part.name}: holds no pixel values (type {part.values.dtype}, shape {part.values.shape})"
-            )
-    shaped = {id(part): _channels_last(part, reading.layout) for part in (*train, *test)}
-    black, white = _value_range([*train, *test], reading.range)
+    parts = [*train, *test]
+    layouts: dict[tuple[int, ...], str] = {}
+    for part in parts:
+        _check(part)
+        if part.values.shape[1:] not in layouts:
+            layouts[part.values.shape[1:]] = _layout(part, reading.layout)
+
+    def images(part: Numbers) -> Iterator[np.ndarray]:
+        for block in part.blocks():
+            block = _channels_last(block, layouts[part.values.shape[1:]])[..., : 3 if reading.alpha is False else 4]
+            yield block.swapaxes(1, 2) if part.transposed else block
+
+    total = sum(part.values.shape[0] for part in parts)
+    levels = [
+        Levels.join([Levels.of(part.name, block, len(block) / total) for block in images(part)]) for part in parts
+    ]
+    bounds = settle_range(levels, np.result_type(*{part.values.dtype for part in parts}), reading)
 
     def split(part: Numbers) -> Split:
-        stored = Split.of(shaped[id(part)][0], part.labels)
-        if stored.labels is not None and len(stored.labels) != stored.count:
-            raise InputError(f"{part.name}: {stored.count:,} images but {len(stored.labels):,} labels")
+        return Split(part.values.shape[0], lambda: (to_bytes(block, *bounds) for block in images(part)), part.labels)
 
-        def chunks() -> Iterator[Chunk]:
-            return (to_bytes(np.asarray(chunk), black, white) for chunk in stored.chunks())
-
-        return replace(stored, chunks=chunks)
-
-    notes = note, f"stored values {black:g}..{white:g} are black..white{shaped[id(train[0])][1]}"
-    held_out = Split.join([split(part) for part in test]) if test else None
-    return Source(Split.join([split(part) for part in train]), held_out, notes)
+    shape, first = train[0].values.shape, next(images(train[0]))
+    if first.shape[3] == 4 and reading.alpha is None:
+        check_transparency(train[0].name, to_bytes(first[..., 3], *bounds))
+    order = f", in {layouts[shape[1:]]} order" * (len(shape) == 2 and first.shape[3] > 1)
+    return Source(Split.join([*map(split, train)]), Split.join([*map(split, test)]) if test else None).noting(
+        note,
+        f"stored values {span(bounds)} are black..white{order}",
+        "the fourth band is transparency, shown as white" * (first.shape[3] == 4),
+        "stored transposed, and turned upright" * train[0].transposed,
+    )

@@ -9,17 +9,20 @@ import numpy as np
 from bench.data import stored
 from bench.data.catalog import NAMED, Named
 from bench.data.dataset import Dataset, Summary
-from bench.data.folder import fingerprint, open_source
+from bench.data.folder import fingerprint
+from bench.data.layouts import stack_digits
 from bench.data.mixtures import MIXTURES, TEST_COUNT, TRAIN_COUNT, Mixture
+from bench.data.opening import open_source
 from bench.data.pictures import choose_shaping
+from bench.data.resizing import resizing_library
 from bench.data.selection import select
 from bench.data.source import Source
 from bench.data.spec import DataSpec, Reading
 from bench.download import Remote
 from bench.errors import InputError, unknown
-from bench.files import cached, digest
+from bench.files import digest
 
-READING_VERSION = 1
+READING_VERSION = 2
 """Part of each source's key in the cache. Raise it when a reader gives other pixels or labels than before."""
 
 
@@ -27,6 +30,16 @@ def _named(spec: DataSpec) -> Named:
     if spec.name not in NAMED and spec.path is None:
         raise InputError(unknown("data set", spec.name, [*NAMED, *MIXTURES]) + "; your own data needs a `path`")
     return NAMED.get(spec.name, Named())
+
+
+def locate(source: str | Path) -> tuple[str, Path | None]:
+    """The `name` and the `path` that a command's argument stands for."""
+    known, path = [*NAMED, *MIXTURES], Path(source)
+    if not path.exists() and str(source) in known:
+        return str(source), None
+    if not path.exists() and len(path.parts) == 1 and not path.suffix:
+        raise InputError(f"{source}: no such file or folder, and an {unknown('data set', source, known)}")
+    return "", path.resolve()
 
 
 def reading_of(spec: DataSpec) -> Reading:
@@ -47,7 +60,9 @@ def source_key(spec: DataSpec) -> str:
         return digest(READING_VERSION, spec.name)
     path = _local_path(spec)
     origin = fingerprint(path) if path else [remote.checksum for remote in _named(spec).remotes]
-    return digest(READING_VERSION, spec.name if spec.name in NAMED else None, origin, reading_of(spec).model_dump())
+    beside = [fingerprint(other) for other in (spec.path_of("labels"), spec.path_of("test")) if other]
+    named = (spec.name, spec.holdout if _named(spec).stacked else None) if spec.name in NAMED else None
+    return digest(READING_VERSION, named, origin, beside, reading_of(spec).model_dump(), resizing_library())
 
 
 @contextmanager
@@ -55,15 +70,13 @@ def open_spec(spec: DataSpec) -> Iterator[Source]:
     named = _named(spec)
     path = _local_path(spec) or [remote.fetch() for remote in named.remotes][-1].parent
     with open_source(path, reading_of(spec), named.read) as source:
-        if not source.train.count:
-            raise InputError(f"{path}: holds no images")
-        yield source
+        yield stack_digits(source, spec) if named.stacked else source
 
 
 def _store_images(spec: DataSpec) -> stored.Stored:
     named = _named(spec)
     with open_spec(spec) as source:
-        shaping = choose_shaping(source, reading_of(spec), for_training=True)
+        shaping = choose_shaping(source, reading_of(spec))
         if named.stacked and shaping.channels != 3:
             raise InputError(f"{spec.name} has a digit in each of its 3 channels; remove `channels`")
         return stored.write_images(source, shaping, named.classes, named.stacked)
@@ -84,15 +97,16 @@ def _store_points(mixture: Mixture) -> stored.Stored:
 
 def prepare(spec: DataSpec) -> Dataset:
     mixture = None if spec.path else MIXTURES.get(spec.name)
-    if mixture and (keys := spec.reading.model_dump(exclude_none=True)):
+    if mixture and (keys := spec.model_dump(include={*Reading.model_fields, "flip"}, exclude_defaults=True)):
         raise InputError(f"{spec.name} holds points, to which `{next(iter(keys))}` does not apply")
     whole = stored.find_or_make(source_key(spec), lambda: _store_points(mixture) if mixture else _store_images(spec))
     summary, rows = select(spec, whole, np.load(whole.folder / "labels.npy"))
     name = digest(whole.content, {part: digest(indices.tobytes().hex()) for part, indices in rows.items()})
-    selection = cached(whole.folder / f"rows-{name}.npz", lambda path: np.savez(path, allow_pickle=False, **rows))
+    selection = stored.write_rows(whole.folder / f"rows-{name}.npz", rows)
     return Dataset(
         **_against_published(spec, summary, whole).model_dump(),
-        hash=name,
+        hash=digest(name, "flip") if spec.flip else name,
+        flip=spec.flip,
         folder=whole.folder,
         selection=selection.name,
         centres=tuple(mixture.centres[mode] for mode in summary.kept_classes) if mixture else (),
@@ -121,9 +135,12 @@ def preview(spec: DataSpec) -> Summary:
         kind="images",
         shape=(reading.channels or named.shape[0], side, side),
         train_count=named.counts[0],
-        held_out_count=named.counts[1],
-        classes=named.classes,
+        held_out_count=0 if spec.test == "none" else named.counts[1],
+        classes=() if spec.labels else named.classes,
         stacked=named.stacked,
         notes=("not downloaded yet" + ("; counts by class are estimates" if spec.classes else ""),),
     )
-    return select(spec, whole, np.arange(sum(named.counts)) % max(len(named.classes), 1))[0]
+    labels = np.arange(sum(named.counts)) % max(len(whole.classes), 1)
+    # The classes of a user's table are known only once its images are there.
+    known = spec.model_copy(update={"classes": None}) if spec.path_of("labels") else spec
+    return select(known, whole, labels)[0].model_copy(update={"class_counts": ()})

@@ -66,4 +66,4 @@ def combinations(axes: Axes, node: Node) -> Iterator[dict[str, Any]]:
 
 def path_in(node: Node, key: str, folder: Path) -> Path:
     """Relative to the grid file, with Windows' backslashes as separators."""
-    return (folder / Path(node.name(key).replace("\\", "/")).expanduser()).resolve()
+    return (folder / Path(node.line(key).replace("\\", "/")).expanduser()).resolve()

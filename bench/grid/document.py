@@ -1,6 +1,7 @@
 """A YAML file as values that know their line, so that every error can name it."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -53,10 +54,16 @@ class Node:
                 raise node.error(unknown(f"{title} key", key, keys))
         return self.value
 
-    def name(self, key: str) -> str:
-        if not self.text.strip() or not self.text.isprintable():
+    def line(self, key: str) -> str:
+        """As it was typed, for a file's name."""
+        if not self.text.strip() or any(unicodedata.category(each) in ("Cc", "Cs", "Zl", "Zp") for each in self.text):
             raise self.error(f"`{key}` must be one line of text")
         return self.text.strip()
+
+    def name(self, key: str) -> str:
+        """Pasted text brings no-break spaces and invisible marks, which would make two names of what reads as one."""
+        plain = re.sub(r"\s", " ", re.sub("[\xad\u200b\u200e\u200f\u2060\ufeff]", "", self.line(key)))
+        return Node(self.place, plain, plain).line(key)
 
 
 def load(path: Path) -> Node:

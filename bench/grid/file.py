@@ -10,7 +10,7 @@ from pydantic import Field
 
 from bench.data.catalog import NAMED
 from bench.data.mixtures import MIXTURES
-from bench.data.spec import DataSpec
+from bench.data.spec import DataSpec, is_word
 from bench.errors import InputError, unknown
 from bench.grid import document
 from bench.grid.axes import Axes, axis, check_size, checked, combinations, field_type, model_axes, path_in
@@ -136,6 +136,11 @@ def _variant(node: Node, folder: Path, train: Axes, architectures: list[str], se
     )
 
 
+def _words_or_paths(node: Node, key: str, folder: Path) -> list[str]:
+    items = node.items(key)
+    return [item.name(key) if is_word(key, item.name(key)) else str(path_in(item, key, folder)) for item in items]
+
+
 def _datasets(node: Node, folder: Path) -> list[DataEntry]:
     entry = _entry(node, "a data set")
     Node(node.place, entry).mapping("data set", ["label", *DataSpec.model_fields])
@@ -147,7 +152,10 @@ def _datasets(node: Node, folder: Path) -> list[DataEntry]:
     name = entry.pop("name").name("name") if "name" in entry else path.name.partition(".")[0] if path else ""
     name = _catalog_name(name) if _catalog_name(name) in (*NAMED, *MIXTURES) else name
     label = entry["label"].name("label") if "label" in entry else name
-    settings = combinations(model_axes(entry, DataSpec), node)
+    if "label" in entry and label.lower().endswith((".csv", ".tsv", ".json", ".jsonl")):
+        raise entry["label"].error("`label` is the data set's name in tables; a table of classes goes under `labels`")
+    located = {key: _words_or_paths(entry.pop(key), key, folder) for key in ("labels", "test") if key in entry}
+    settings = combinations(model_axes(entry, DataSpec) | located, node)
     return [DataEntry(node, label, DataSpec(name=name, path=path, **values)) for values in settings]
 
 

@@ -5,7 +5,8 @@ from typing import NoReturn
 
 import numpy as np
 
-from bench.data.formats.arrays import load
+from bench.data.formats import arrays as stacks
+from bench.data.formats.containers import open_arrays
 from bench.errors import InputError
 from bench.files import atomic
 from bench.metrics.features.extractor import Extractor
@@ -14,14 +15,25 @@ from bench.metrics.frechet import Moments
 from bench.metrics.samples import SampleSet
 from bench.store.protocol import is_standard
 
+KEYS = ("mu", "sigma", "features", "weights", "samples")
+
+
+def holds_statistics(path: Path) -> bool:
+    return path.is_file() and path.suffix.lower() == ".npz" and {"mu", "sigma"} <= set(open_arrays(path))
+
+
+def holds_only_statistics(path: Path) -> bool:
+    """The reference files of ADM (guided-diffusion) also hold a sample of the images."""
+    return holds_statistics(path) and not stacks.count([str(path)])
+
 
 class Statistics(SampleSet):
     """A set of which only the moments are known. Its count is 0 if the file does not give it."""
 
     def __init__(self, path: Path, notes: list[str]) -> None:
         self._path, self._notes = path, notes
-        self._arrays = {name.name: array for name, array in load(path).items()}
-        super().__init__(int(self._arrays.get("samples", 0)), self._refuse)
+        self._arrays = {key: array.whole() for key, array in open_arrays(path).items() if key in KEYS}
+        super().__init__(int(self._arrays.get("samples", [0])[0]), self._refuse)
 
     def _refuse(self) -> NoReturn:
         raise InputError(f"{self._path}: holds statistics, which give only fid; other metrics need the images")
@@ -31,7 +43,8 @@ class Statistics(SampleSet):
 
     def _checked(self, extractor: Extractor) -> Moments:
         path, arrays = self._path, self._arrays
-        features, weights = str(arrays.get("features", "inception")), str(arrays.get("weights", extractor.weights))
+        features = str(arrays.get("features", ["inception"])[0])
+        weights = str(arrays.get("weights", [extractor.weights])[0])
         if (features, weights) != (extractor.name, extractor.weights):
             made = f"{features} (weights {weights[:8]})" if "weights" in arrays else "inception, as far as it tells"
             raise InputError(f"{path}: made with {made}, not with {extractor.name} (weights {extractor.weights[:8]})")

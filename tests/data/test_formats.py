@@ -83,9 +83,9 @@ def test_unclear_arrays_are_refused(array, message):
         read("bad.npy")
 
 
-def test_a_given_range_scales_and_clamps():
+def test_a_forced_range_scales_and_clamps():
     np.save("a.npy", np.broadcast_to(np.array([-5.0, -3, 1, 3])[:, None, None], (4, 8, 8)))
-    assert read("a.npy", range=(-3, 3))[1][:, 0, 0, 0].tolist() == [0, 0, 170, 255]
+    assert read("a.npy", range=(-3, 3), force_range=True)[1][:, 0, 0, 0].tolist() == [0, 0, 170, 255]
 
 
 def test_labels_of_another_count_are_refused():
@@ -110,7 +110,7 @@ class Trap:
         return Path.touch, (Path("unpickled"),)
 
 
-@pytest.mark.parametrize("protocol", [2, 4])
+@pytest.mark.parametrize("protocol", [2, 4, 5])
 def test_cifar_pickles_are_read_without_running_them(protocol):
     images = np.random.default_rng(0).integers(256, size=(6, 3072), dtype=np.uint8)
     Path("cifar").mkdir()

@@ -1,10 +1,12 @@
+import pickle
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
-from published import TEST, TRAIN, celeba_files, content_of, publish
-from support import clothes, colour_clothes, encoded, read, write
+from forms import put
+from published import TEST, TRAIN, celeba_files, content_of, publish, stl_images
+from scipy.io import savemat
+from support import clothes, colour_clothes, encoded, idx_bytes, read, write
 
 from bench.data.prepare import prepare
 from bench.data.spec import DataSpec
@@ -14,14 +16,11 @@ SHAPES = {
     "fashion-mnist": (1, 28, 28),
     "kannada-mnist": (1, 28, 28),
     "cifar10": (3, 32, 32),
+    "cifar100": (3, 32, 32),
+    "stl10": (3, 96, 96),
+    "stl10-unlabeled": (3, 96, 96),
     "celeba": (3, 64, 64),
 }
-
-
-def put(files):
-    for name, content in files.items():
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_bytes(content)
 
 
 @pytest.mark.parametrize("name", SHAPES)
@@ -78,3 +77,61 @@ def test_cifar10_as_kaggles_competition_ships_it():
     assert np.array_equal(samples, images)
     assert labels == ["frog", "truck", "truck", "deer"]
     assert len(dataset.classes) == 10
+
+
+def test_stl10_is_upright_and_its_labels_count_from_one(server, monkeypatch):
+    for name, start in (("stl10-unlabeled", 100), ("stl10", 0)):
+        publish(server, monkeypatch, name)
+        dataset = prepare(DataSpec(name=name))
+        assert np.array_equal(dataset.array[:TRAIN], stl_images(start, start + TRAIN))
+    assert np.array_equal(dataset.labels, clothes()[1][: TRAIN + TEST])
+
+
+def test_cifar100_has_its_fine_labels_in_both_versions():
+    images = np.random.default_rng(0).integers(256, size=(3, 3072), dtype=np.uint8)
+    batch = {b"fine_labels": [0, 90, 99], b"coarse_labels": [4, 18, 13], b"data": images}
+    put({"python/cifar-100-python/train": pickle.dumps(batch, 2), "python/cifar-100-python/meta": b""})
+    put({"binary/train.bin": np.column_stack([[4, 18, 13], [0, 90, 99], images]).astype(np.uint8).tobytes()})
+    for path in ("python", "binary"):
+        _, samples, labels = read(path, "cifar100")
+        assert np.array_equal(samples.reshape(3, -1), images)
+        assert labels == ["apple", "train", "worm"]
+
+
+def test_svhn_calls_its_zeros_ten():
+    images = np.random.default_rng(0).integers(256, size=(3, 3, 32, 32), dtype=np.uint8)
+    for split in ("train", "test", "extra"):
+        savemat(f"{split}_32x32.mat", {"X": images.transpose(2, 3, 1, 0), "y": np.array([[10], [1], [9]], np.uint8)})
+    dataset, samples, labels = read(".")
+    assert np.array_equal(samples[:3], images)
+    assert (dataset.train_count, labels) == (3, list("019019"))
+    assert "test split: extra" in read(".", test="extra")[0].notes
+
+
+def test_emnist_is_upright_and_qmnist_has_labels():
+    images, table = clothes()[0][:6, 0], np.arange(48).reshape(6, 8).astype(">i4")
+    put({"e/emnist-letters-train-images-idx3-ubyte.gz": idx_bytes(images.swapaxes(1, 2))})
+    assert np.array_equal(read("e")[1][:, 0], images)
+    put({"q/qmnist-train-images-idx3-ubyte.gz": idx_bytes(images)})
+    put({"q/qmnist-train-labels-idx2-int": b"\0\0\x0c\2" + np.array([6, 8], ">i4").tobytes() + table.tobytes()})
+    assert read("q")[2] == ["0", "8", "16", "24", "32", "40"]
+
+
+def test_stacked_mnist_without_a_test_split_holds_out_digits_that_never_train():
+    np.savez("digits.npz", x=clothes()[0][:50], y=clothes()[1][:50])
+    for holdout, digits in ((None, 5), (0.4, 20)):
+        dataset = read("digits.npz", "stacked-mnist", holdout=holdout)[0]
+        train, held_out = (
+            {channel.tobytes() for image in dataset.subset(part)[:] for channel in image}
+            for part in ("train", "held_out")
+        )
+        assert dataset.held_out_count == digits
+        assert not train & held_out
+
+
+def test_celeba_takes_its_validation_split_and_an_attribute_as_the_class():
+    put(files := celeba_files())
+    rows = "".join(f"{name[-10:]},1,{(-1) ** index}\n" for index, name in enumerate(files))
+    write("attributes.csv", f"image_id,Bald,Male\n{rows}")
+    dataset = read(".", "celeba", test="validation", labels="attributes.csv", label_column="male")[0]
+    assert (dataset.train_count, dataset.held_out_count, dataset.class_counts) == (TRAIN, 4, (20, 20))

@@ -36,6 +36,10 @@ def ids(**keys):
         ({"datasets": "fashion-minst"}, ":2: .*did you mean 'fashion-mnist'"),
         ({"datasets": "{name: a, path: nowhere}"}, ":2: a: .*nowhere: no such file or folder"),
         ({"datasets": "{name: fashion-mini, size: 5000}"}, ":2: size: .*1024"),
+        ({"datasets": "{name: fashion-mini, crop: fit}"}, ":2: crop: should be center, pad, none, or the side"),
+        ({"datasets": "{name: fashion-mini, label: ./labels.csv}"}, ":2: .*goes under `labels`"),
+        ({"datasets": "{name: fashion-mini, labels: ./labels.csv}"}, ":2: .*labels.csv: no such file"),
+        ({"datasets": '{name: fashion-mini, label: "a\\nb"}'}, ":2: `label` must be one line"),
         ({"datasets": "{name: fashion-mini, limit: 10}"}, ":3: .*10 training samples, too few.*set batch_sizes to 10"),
         ({"datasets": "{name: fashion-mini, size: 30}", "architectures": "infogan"}, "multiple of 4"),
         ({"datasets": "ring8", "architectures": "dcgan"}, "holds points, which dcgan cannot take"),
@@ -180,3 +184,19 @@ def test_steps_count_generator_updates():
 @pytest.mark.parametrize("name", shipped_grids())
 def test_shipped_grids_are_valid_without_a_download(name):
     assert runs_of(name)
+
+
+def test_a_label_with_a_no_break_space_is_the_plain_one_and_a_path_keeps_it():
+    image_folder("my\xa0photos", clothes()[0][:40])
+    (run,) = runs(variants="{name: nsgan, label: a\xa0b\u200b}", datasets="./my\xa0photos")
+    assert run.variant == "a b"
+
+
+def test_labels_and_test_are_found_beside_the_grid_and_flip_is_an_axis():
+    image_folder("study/flat", clothes()[0][:20])
+    image_folder("study/validation", clothes()[0][20:23], ["x"] * 3)
+    write("study/labels.csv", "".join(f"{number:05},{'xy'[number % 2]}\n" for number in range(20)))
+    entry = "{name: photos, path: ./flat, labels: labels.csv, test: ./validation, flip: [false, true]}"
+    plain, flipped = (data.summary for data in load_data(read_grid(grid("study/g", datasets=entry)), download=False))
+    assert (plain.class_counts, plain.held_out_count, plain.flip, flipped.flip) == ((10, 10), 3, False, True)
+    assert len({run.run_id for run in runs_of("study/g.yaml")}) == 2

@@ -23,6 +23,23 @@ def check_expansion(path: Path, size: int, members: int = 1) -> None:
         )
 
 
+def count_members(path: Path, suffixes: tuple[str, ...]) -> int:
+    """Of those that are not hidden. A damaged archive has none."""
+    try:
+        if path.suffix.lower() == ".zip":
+            with zipfile.ZipFile(path) as archive:
+                names = archive.namelist()
+        else:
+            with tarfile.open(path) as tar:
+                names = []
+                for member in tar:
+                    names.append(member.name)
+                    check_expansion(path, member.offset_data + member.size, len(names))
+    except DAMAGE:
+        return 0
+    return sum(name.lower().endswith(suffixes) and not name.rpartition("/")[2].startswith(".") for name in names)
+
+
 def unpack(path: Path, folder: Path) -> None:
     try:
         if path.suffix.lower() == ".zip":

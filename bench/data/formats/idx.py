@@ -9,12 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from bench.data.formats.archive import DAMAGE, check_expansion
+from bench.data.formats.classes import array_labels
+from bench.data.formats.splits import choose_splits, split_in
 from bench.data.pixels import Numbers, source_of_numbers
-from bench.data.source import Source, choose_splits, files_note, listing, split_of
+from bench.data.source import Source, files_note, listing
 from bench.data.spec import Reading
 from bench.errors import InputError
 
-NAME = re.compile(r"(idx\d?([-_.]ubyte)?|ubyte)(\.gz)?$")
+NAME = re.compile(r"(idx\d?([-_.](ubyte|int))?|ubyte)(\.gz)?$")
 TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 
 
@@ -45,17 +47,37 @@ def _only(arrays: dict[Path, np.ndarray], kind: str) -> Path | None:
     return paths[0] if paths else None
 
 
+def is_emnist(path: Path) -> bool:
+    """Its images are published transposed, also in Kaggle's CSV files."""
+    return "emnist" in re.split(r"[\W_]", path.name.lower())
+
+
+def _is_labels(path: Path, array: np.ndarray) -> bool:
+    return array.ndim == 1 or (array.ndim == 2 and "label" in path.name.lower())
+
+
+def _labels(array: np.ndarray) -> list[str] | None:
+    """QMNIST has eight integers for each image, of which the first is the class."""
+    is_qmnist = array.shape[1:] == (8,) and array.dtype == ">i4"
+    return array_labels(array) or (array_labels(array[:, 0]) if is_qmnist else None)
+
+
 def _numbers(paths: list[Path]) -> list[Numbers]:
     if not paths:
         return []
     arrays = {path: parse(path) for path in paths}
-    images = _only({path: array for path, array in arrays.items() if array.ndim > 1}, "image")
-    labels = _only({path: array for path, array in arrays.items() if array.ndim == 1}, "label")
+    images = _only({path: array for path, array in arrays.items() if not _is_labels(path, array)}, "image")
+    labels = _only({path: array for path, array in arrays.items() if _is_labels(path, array)}, "label")
     if images is None:
         raise InputError(f"{labels}: labels without an idx file of images beside them")
-    return [Numbers(str(images), arrays[images], arrays[labels].tolist() if labels else None)]
+    return [Numbers(str(images), arrays[images], _labels(arrays[labels]) if labels else None, is_emnist(images))]
+
+
+def count(files: list[str]) -> int:
+    arrays = ((path, parse(path)) for path in map(Path, files))
+    return sum({split_in(path.name): len(array) for path, array in arrays if not _is_labels(path, array)}.values())
 
 
 def read(files: list[str], root: Path, reading: Reading) -> Source:
-    train, test, unused = choose_splits(map(Path, files), lambda path: split_of(path, root))
+    train, test, unused = choose_splits(map(Path, files), lambda p: split_in(str(p.relative_to(root))), reading, root)
     return source_of_numbers(_numbers(train), _numbers(test), reading, files_note(train, test, unused))

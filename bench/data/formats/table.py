@@ -1,45 +1,26 @@
 """CSV files with a row per image, as Kaggle publishes them and as spreadsheets save them."""
 
-import csv
 import re
-import unicodedata
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
 
+from bench.data.formats.classes import LABEL_NAMES, are_measurements, cell_label, plain_name, stated_column
+from bench.data.formats.idx import is_emnist
+from bench.data.formats.splits import choose_files
+from bench.data.formats.text import Row, rows
 from bench.data.pixels import SMALLEST_SIDE, Numbers, source_of_numbers, square_shape
-from bench.data.source import Source, choose_splits, files_note, listing, split_of
+from bench.data.source import Source, files_note, listing
 from bench.data.spec import Reading
 from bench.errors import InputError
 
 SUFFIXES = (".csv", ".tsv")
-LABEL_NAMES = {"label", "labels", "class", "target", "y", "digit", "category"}
 ID_NAMES = {"id", "imageid", "index", "unnamed0", "filename", "file", ""}
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-NO_VALUE = re.compile(r"NaN|nan|-?inf|#?[Nn]/[Aa]|NULL|<NA>|#[A-Z/0]+[!?]")
-
-Row = tuple[int, list[str]]
-"""A line's number and its cells."""
-
-
-def rows(path: Path) -> Iterator[Row]:
-    """The rows that hold anything, split at the separator that the widest of the first lines uses."""
-    decoded = charset_normalizer.from_path(path).best()
-    if decoded is None:
-        raise InputError(f"{path}: not a text file; save it as CSV")
-    lines = str(decoded).splitlines()
-    counts = {mark: max((line.count(mark) for line in lines[:100]), default=0) for mark in "\t;|, "}
-    # Decimal commas, and blanks after a separator, can be as many as the separators themselves.
-    separator = next(mark for mark, count in counts.items() if count >= max(counts.values()) / 4)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    try:
-        yield from ((reader.line_num, cells) for cells in reader if any(map(str.strip, cells)))
-    except csv.Error as error:
-        raise InputError(f"{path}:{reader.line_num}: {error}") from None
+SURELY_PIXELS = 64
+"""Beside other images, a narrower table lists their attributes."""
 
 
 @dataclass(frozen=True)
@@ -57,18 +38,21 @@ def _is_header(cells: list[str]) -> bool:
     return counted or len(numbers) < len(filled) / 2
 
 
-def _named_columns(place: str, header: list[str]) -> _Columns:
-    names = [re.sub(r"[\W_]", "", cell.lower()) for cell in header]
+def _named_columns(place: str, header: list[str], reading: Reading) -> _Columns:
+    names = list(map(plain_name, header))
     labels = [index for index, name in enumerate(names) if name in LABEL_NAMES]
-    if len(labels) > 1:
-        raise InputError(f"{place}: several label columns ({listing(header[index] for index in labels)}); keep one")
-    pixels = [index for index, name in enumerate(names) if name not in LABEL_NAMES | ID_NAMES]
+    if reading.label_column:
+        labels = [header.index(stated_column(place, "label_column", reading.label_column, header))]
+    if len(labels) > 1 and reading.labels != "none":
+        found = listing(header[index] for index in labels)
+        raise InputError(f"{place}: several label columns ({found}); set `label_column` to one")
+    pixels = [at for at, name in enumerate(names) if name not in (*LABEL_NAMES, *ID_NAMES) and at not in labels]
     patterns = [re.sub(r"\d+", "#", names[index]) for index in pixels]
     if not square_shape(len(pixels)):
         odd = [header[index] for index, pattern in zip(pixels, patterns, strict=True) if patterns.count(pattern) == 1]
         raise InputError(
             f"{place}: {len(pixels)} pixel columns are no square image"
-            + (f"; remove {listing(odd)}, or name it 'label' or 'id'" if odd else "")
+            + (f"; remove {listing(odd)}, or set `label_column` to it" if odd else "")
         )
     if len(set(patterns)) == 1:
         pixels.sort(key=lambda index: [int(number) for number in re.findall(r"\d+", header[index])])
@@ -114,31 +98,30 @@ def _pixels(place: str, cells: list[str], columns: _Columns) -> np.ndarray:
 
 
 def _label(place: str, text: str) -> str:
-    if not (text := unicodedata.normalize("NFKC", text).strip()):
-        raise InputError(f"{place}: the label is empty")
-    if NO_VALUE.fullmatch(text):
-        raise InputError(
-            f"{place}: the label is '{text}', which stands for a missing value; give one, or remove the row"
-        )
-    if text.lower().rstrip(":") in ("total", "totals", "grand total", "sum"):
+    if (text := cell_label(place, text)).lower().rstrip(":") in ("total", "totals", "grand total", "sum"):
         raise InputError(f"{place}: looks like a row of totals, not an image; remove it")
-    return re.sub(r"^(\d+)[.,]0*$", r"\1", text)
+    return text
 
 
-def parse(path: Path) -> Numbers:
-    table = rows(path)
-    top = [row for _, row in zip(range(2000), table, strict=False)]
-    # Titles and notes above the table fill fewer cells than any image has.
-    wide = [sum(map(bool, map(str.strip, cells))) >= SMALLEST_SIDE**2 for _, cells in top[:100]]
-    if not any(wide):
+def _first_wide(top: list[Row], width: int) -> int | None:
+    """Titles and notes above the table fill fewer cells than any image has."""
+    return next((at for at, (_, cells) in enumerate(top[:100]) if sum(map(bool, map(str.strip, cells))) >= width), None)
+
+
+def parse(path: Path, reading: Reading = Reading()) -> Numbers:  # noqa: B008 - it is frozen
+    table = rows(path, reading.encoding)
+    top = list(islice(table, 2000))
+    if (start := _first_wide(top, SMALLEST_SIDE**2)) is None:
         raise InputError(f"{path}: no row is wide enough to be an image; expected a row per image, as label,pixel0,...")
-    top = top[wide.index(True) :]
+    top = top[start:]
     place = f"{path}:{top[0][0]}"
     if _is_header(top[0][1]):
         header, top = top[0][1], top[1:]
         if not top:
             raise InputError(f"{place}: a header without images below it")
-        columns = _named_columns(place, header)
+        columns = _named_columns(place, header, reading)
+    elif reading.label_column:
+        raise InputError(f"{place}: `label_column` needs a header; add one: label,pixel0,...")
     else:
         columns = _unnamed_columns(place, top)
     images, labels = [], []
@@ -146,11 +129,27 @@ def parse(path: Path) -> Numbers:
         images.append(_pixels(f"{path}:{line}", cells, columns))
         if columns.label is not None:
             labels.append(_label(f"{path}:{line}", cells[columns.label]))
-    return Numbers(str(path), np.stack(images), labels or None)
+    return Numbers(str(path), np.stack(images), None if are_measurements(labels) else labels or None, is_emnist(path))
+
+
+def _is_wide(file: str, width: int, encoding: str | None = None) -> bool:
+    return _first_wide(list(islice(rows(Path(file), encoding), 100)), width) is not None
+
+
+def _images_in(path: Path) -> int:
+    wide = (cells for _, cells in rows(path) if len(cells) >= SURELY_PIXELS)
+    return (not _is_header(next(wide))) + sum(1 for _ in wide)
+
+
+def count(files: list[str]) -> int:
+    wide = (file for file in files if _is_wide(file, SURELY_PIXELS))
+    return sum(_images_in(Path(file)) for file in wide)
 
 
 def read(files: list[str], root: Path, reading: Reading) -> Source:
-    train, test, unused = choose_splits(map(Path, files), lambda path: split_of(path, root))
+    wide = [file for file in files if _is_wide(file, SMALLEST_SIDE**2, reading.encoding)] or files[:1]
+    train, test, unused = choose_files(wide, root, reading)
     if len(train) > 1 or len(test) > 1:
         raise InputError(f"{root}: several CSV files for one split ({listing(train + test)}); give the path of one")
-    return source_of_numbers([*map(parse, train)], [*map(parse, test)], reading, files_note(train, test, unused))
+    note = files_note(train, test, [*unused, *(Path(file) for file in files if file not in wide)])
+    return source_of_numbers([parse(train[0], reading)], [parse(path, reading) for path in test], reading, note)
