@@ -77,6 +77,7 @@ def _transfer(url: str, target: Path, size: int) -> None:
         except gdown.DownloadCancelled:
             raise _HostFailed("too slow") from None
         except requests.HTTPError as error:
+            assert error.response is not None
             status = error.response.status_code
             raise _HostFailed(f"HTTP {status}", passing=status in (408, 429) or status >= 500) from None
         except gdown.DownloadError as error:
