@@ -1,0 +1,64 @@
+"""Every way to train, for the tests on fake CUDA tensors and for `make gpu`.
+
+Variants, architectures and the values of `train` keys come from their catalogues. A further path is a line of `OTHERS`.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal, get_args, get_origin
+
+from bench.nets import ARCHITECTURES
+from bench.store.code import shipped_variants
+from bench.train.conformance import IMAGE, POINT, Subject
+from bench.train.settings import Training
+
+GREY = (1, *IMAGE[1:])
+DECAY = {"decay": "linear", "decay_steps": 100}
+NEEDS = {"decay": DECAY}
+"""What a key needs beside it."""
+OTHERS = [
+    ("nsgan", {"ema": 0.5}),
+    ("nsgan", {"shape": GREY}),
+    ("wgan-gp", {"precision": "bf16", "d_norm": "layer"}),
+    ("wgan-gp", {"augment": "color,translation,cutout"}),
+    *(("unrolled", {"optimizer": name} | DECAY) for name in get_args(Training.model_fields["optimizer"].annotation)),
+]
+
+
+@dataclass(frozen=True)
+class TrainingPath:
+    variant: str
+    settings: dict = field(default_factory=dict)
+    """As `Subject.trainer` takes them."""
+
+    def __str__(self):
+        return ",".join([self.variant, *(f"{key}={value}".replace(" ", "") for key, value in self.settings.items())])
+
+    def trainer(self, device, **more):
+        return Subject(self.variant).trainer(device=device, **more | self.settings)
+
+
+def _choices(annotation):
+    """The names that a setting of this type can take."""
+    if get_origin(annotation) is Literal:
+        return list(get_args(annotation))
+    return [choice for part in get_args(annotation) for choice in _choices(part)]
+
+
+VARIANTS = [TrainingPath(name) for name in shipped_variants()]
+PATHS = [
+    *VARIANTS,
+    # The one has a critic, the other an autoencoder.
+    *(
+        TrainingPath(variant, {"architecture": name} | ({"shape": POINT} if kind == "points" else {}))
+        for name, kinds in ARCHITECTURES.items()
+        for kind in kinds
+        for variant in ("nsgan", "began")
+    ),
+    *(
+        TrainingPath("nsgan", NEEDS.get(key, {}) | {key: choice})
+        for key, setting in Training.model_fields.items()
+        for choice in _choices(setting.annotation)
+        if choice != setting.default and key != "execution"
+    ),
+    *(TrainingPath(*other) for other in OTHERS),
+]
