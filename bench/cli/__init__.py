@@ -13,6 +13,7 @@ import click
 
 from bench.cli.checking import check
 from bench.cli.data import data
+from bench.cli.doctor import doctor
 from bench.cli.grids import fetch, rescore, run
 from bench.cli.listing import list_names
 from bench.cli.results import compare, report
@@ -63,5 +64,5 @@ def main() -> None:
     log.setLevel(logging.INFO)
 
 
-for command in (run, status, report, compare, score, rescore, sample, data, fetch, check, list_names):
+for command in (run, status, report, compare, score, rescore, sample, data, fetch, check, doctor, list_names):
     main.add_command(command)

@@ -1,0 +1,1 @@
+"""The checks of `bench doctor`. Only `trials` imports torch, in processes of its own."""
