@@ -120,7 +120,9 @@ class Scoring:
         if sizes.sheets and side == "fake":
             raise InputError(f"{sizes}; that is likely a sheet of samples, so remove it")
         self._sizes[side] = sizes.usual
-        notes = source.noting(shaping.describe(), f"of unequal sizes: {sizes}" * bool(sizes.odd)).notes
+        odd = listing((Path(header.name).name for header in sizes.sheets or sizes.odd), 2)
+        odd = odd and f"not of the usual size, {dimensions(sizes.usual)}: {odd}"
+        notes = source.noting(shaping.describe(), odd).notes
         self.notes.append(f"{side}: {count:,} images of shape {shaping.shape}; {'; '.join(notes)}")
         return SampleSet(count, lambda: shaping.batches(source.train), key if side == "real" else None)
 

@@ -91,6 +91,8 @@ def test_the_class_train_inside_the_split_train():
         ["00000/00999.png", "01000/01000.png", "02000/02000.png"],
         ["part1", "part2", "part10"],
         ["batch_a", "batch_b"],
+        ["2021-03-04", "2021-03-05"],
+        ["100CANON", "101CANON"],
         ["images", "images 2"],
         [f"{key[0]}/{key[1]}/{key}.png" for key in (hashlib.sha1(bytes(n)).hexdigest() for n in range(6))],
     ],
@@ -132,6 +134,8 @@ def test_archives_in_split_folders_and_a_path_into_an_archive():
         ("bus car train test", "'train' may be the training split", {"labels": "names"}, [0, 1, 2]),
         ("images masks", "masks may be classes.*`path`", {"labels": "names"}, [0, 1]),
         ("a/images a/masks b/images", "masks may be classes", {"labels": "names"}, [0, 1, 2]),
+        ("upload1/a upload1/b upload2/a upload2/b", "classes or shards", {"labels": "none"}, [0, 1, 2, 3]),
+        ("0a 3f", "classes or shards", {"labels": "names"}, [0, 1]),
         ("000 001", "classes or shards", {"labels": "none"}, [0, 1]),
     ],
 )
@@ -202,7 +206,7 @@ def test_many_tars_win_over_their_tables_and_a_partly_unpacked_one_is_a_doubt():
         pq.write_table(pa.table({"key": [f"{number:09}"]}), f"in/{number:05}.parquet")
     assert understood("in") == (list(range(21)), [], [None] * 21)
     pack("part/all.zip", {f"{number}.png": encoded(image) for number, image in enumerate(STACK)})
-    with pytest.raises(InputError, match="25 image files, and 30 in all"):
+    with pytest.raises(InputError, match=r"25 images in .* beside all"):
         read(lay_out(*["all"] * 25, root="part"))
     assert len(read("part", format="archive")[1]) == 30
 
@@ -249,3 +253,11 @@ def test_one_of_several_arrays_is_chosen_and_pickles_and_statistics_are_passed_o
     with pytest.raises(InputError, match="sharp_train, blurred_train; set `image_column`"):
         read("b.npz")
     assert understood("b.npz", image_column="sharp")[:2] == ([0, 1], [4])
+
+
+def test_a_folder_of_several_data_sets_is_a_doubt():
+    save({"digits": STACK})
+    pack("in/photos.tar", {f"{number}.png": encoded(image) for number, image in enumerate(STACK[:25])})
+    with pytest.raises(InputError, match=r"30 images in digits\.npy, beside photos\.tar.*`format: arrays`"):
+        read("in")
+    assert [len(read("in", format=kind)[1]) for kind in ("arrays", "archive")] == [30, 25]

@@ -79,12 +79,12 @@ def test_cifar10_as_kaggles_competition_ships_it():
     assert len(dataset.classes) == 10
 
 
-def test_stl10_is_upright_and_its_labels_count_from_one(server, monkeypatch):
-    for name, start in (("stl10-unlabeled", 100), ("stl10", 0)):
-        publish(server, monkeypatch, name)
-        dataset = prepare(DataSpec(name=name))
-        assert np.array_equal(dataset.array[:TRAIN], stl_images(start, start + TRAIN))
-    assert np.array_equal(dataset.labels, clothes()[1][: TRAIN + TEST])
+@pytest.mark.parametrize(("name", "start"), [("stl10", 0), ("stl10-unlabeled", 100)])
+def test_stl10_is_upright_and_its_labels_count_from_one(name, start, server, monkeypatch):
+    publish(server, monkeypatch, name)
+    dataset = prepare(DataSpec(name=name))
+    assert np.array_equal(dataset.array[:TRAIN], stl_images(start, start + TRAIN))
+    assert dataset.labels.tolist() == ([-1] * (TRAIN + TEST) if start else clothes()[1][: TRAIN + TEST].tolist())
 
 
 def test_cifar100_has_its_fine_labels_in_both_versions():

@@ -92,18 +92,19 @@ def prefers_archives(groups: Groups, root: Path, reading: Reading) -> bool:
         return reading.format not in groups
     counts = _counts(groups)
     loose = [file for kind in counts for file in groups[kind]]
-    if len(loose) <= MOST_PREVIEWS and _bytes(loose) <= _bytes(packed) / 2:
+    total, small = sum(counts.values()), _bytes(loose) <= _bytes(packed) / 2
+    if small and total <= MOST_PREVIEWS:
         return True
-    pictures = counts.get("images", 0)
-    if len(counts) > 1 or not pictures:
+    if set(counts) == {"images"}:
+        members = sum(archive.count_members(Path(file), _PICTURES) for file in packed)
+        if members <= total or (total <= MOST_PREVIEWS and total * OUTNUMBERING <= members):
+            return members > total
+    elif not small:
         return False
-    members = sum(archive.count_members(Path(file), _PICTURES) for file in packed)
-    if members > pictures and (pictures > MOST_PREVIEWS or pictures * OUTNUMBERING > members):
-        raise InputError(
-            f"{root}: holds {pictures:,} image files, and {members:,} in {listing(map(Path, packed), 2)}; "
-            "set `path` to one, or `format: images` or `format: archive`"
-        )
-    return members > pictures
+    raise InputError(
+        f"{root}: holds {total:,} images in {listing(map(Path, loose), 2)}, beside {listing(map(Path, packed), 2)}, "
+        f"which is larger; set `path` to one, or `format: {next(iter(counts))}` or `format: archive`"
+    )
 
 
 def skipped_note(files: list[str]) -> str:

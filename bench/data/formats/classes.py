@@ -62,7 +62,7 @@ def check_decoded(place: object, text: str) -> None:
 def cell_label(place: object, text: str) -> str:
     """A table's cell as a class name."""
     check_decoded(place, text)
-    if not (text := " ".join(unicodedata.normalize("NFKC", text).split())):
+    if not (text := " ".join(unicodedata.normalize("NFKC", text).strip("\0").split())):
         raise InputError(f"{place}: the label is empty")
     if NO_VALUE.fullmatch(text):
         raise InputError(

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
@@ -19,6 +20,8 @@ _COMPANIONS = re.compile(
     r"(mask|label|annotation|segmentation|seg|depth|gt|groundtruth|thumbnail|thumb|preview)s?|segmentation\w+"
 )
 _ARRAYS = (".npy", ".npz", ".h5", ".hdf5", ".hdf", ".mat")
+_BY_DATE = re.compile(r"(19|20)\d\d[-_][01]\d[-_][0-3]\d|[1-9]\d\d[A-Z_][A-Z_\d]{4}")
+"""A day, or a folder of a camera's DCIM."""
 _BLOCKS = (100, 1000, 10_000)
 
 
@@ -72,8 +75,10 @@ def _numbered_folders_are_shards(folders: dict[str, list[str]]) -> bool | None:
     return None if any(in_blocks(size, start) for size in _BLOCKS[1:] for start in (0, 1)) else False
 
 
-def _are_shards(folders: dict[str, list[str]]) -> bool | None:
-    """None if it cannot be told."""
+def _are_shards(folders: dict[str, list[str]], below: list[str]) -> bool | None:
+    """None if it cannot be told. `below` are the subfolders that each of them has."""
+    if all(map(_BY_DATE.fullmatch, folders)):
+        return True
     texts = [[word for word in words(without_ending(name)) if not word.isdecimal()] for name in folders]
     if all(text and (set(text) <= _STORAGE or (text[0] in _PIECES and len("".join(text[1:])) <= 2)) for text in texts):
         return True
@@ -84,7 +89,10 @@ def _are_shards(folders: dict[str, list[str]]) -> bool | None:
         return True
     if numbered and all(name != without_ending(name) for name in folders) and texts.count(texts[0]) == len(texts):
         return bool(texts[0]) or all(len(without_ending(name)) >= 3 for name in folders) or None
-    return all(map(str.isdecimal, folders)) and _numbered_folders_are_shards(folders)
+    if all(map(str.isdecimal, folders)):
+        return _numbered_folders_are_shards(folders)
+    in_series = numbered and texts.count(texts[0]) == len(texts) and len(below) > 1
+    return None if in_series or all(re.fullmatch(r"[0-9a-f]{2}", name) for name in folders) else False
 
 
 def _check_one_kind(paths: list[list[str]], root: Path) -> None:
@@ -109,6 +117,11 @@ def _below_shared(paths: dict[Parts, list[str]]) -> dict[Parts, list[str]]:
     return {path: parts[shared:] for path, parts in paths.items()}
 
 
+def _subfolders_of_all(paths: dict[Parts, list[str]]) -> list[str]:
+    pairs, tops = {tuple(parts[:2]) for parts in paths.values()}, {parts[0] for parts in paths.values()}
+    return [name for name, count in Counter(pair[1] for pair in pairs if pair[1:]).items() if count == len(tops)]
+
+
 def classes_from_names(
     places: dict[Parts, Place], files: dict[Parts, list[str]], reading: Reading, root: Path
 ) -> Classes:
@@ -125,7 +138,7 @@ def classes_from_names(
             folders.setdefault(parts[0], []).extend(files.get(path, ()))
         if not told and _are_hash_prefixes(folders):
             return Classes(note="the folders repeat the start of the files' names, and are no classes")
-        if not (shards := not told and _are_shards(folders)):
+        if not (shards := not told and _are_shards(folders, _subfolders_of_all(paths))):
             doubt = f"{root}: {listing(folders)} may be classes or shards; set `labels: names` or `labels: none`"
             names = {path: without_ending(parts[0]) for path, parts in paths.items()}
             return Classes(names, note, doubt if shards is None else None)

@@ -138,20 +138,18 @@ def _is_mirrored(name: str, depth: int, paths: list[Parts]) -> bool:
 
 def _lone_splits(names: list[str], depth: int, paths: list[Parts], reading: Reading, root: Path) -> list[str]:
     """Names such as `test`, `valid` or `test_tube`, with no `train` to match."""
-    lone = [name for name in names if split_in(name) in HELD_OUT]
+    lone = {name for name in names if split_in(name) in HELD_OUT}
     others = {re.sub(r"\d{3,}", "", _rest(name)) for name in names if name not in lone}
     splits = []
-    for name in lone:
+    for name in sorted(lone):
         plain = not _rest(name)
         if not plain and len(names) >= MANY_CLASSES:
             continue
-        if _is_mirrored(name, depth, paths) or split_word(reading.test or "") == split_in(name):
+        obvious = not others or (plain and len(others) == 1 and name.lower() != "valid")
+        told = split_word(reading.test or "") == split_in(name)
+        if told or (obvious and reading.labels != "names") or _is_mirrored(name, depth, paths):
             splits.append(name)
-        elif reading.labels == "names":
-            continue
-        elif not others or (plain and len(others) == 1 and name.lower() != "valid"):
-            splits.append(name)
-        else:
+        elif reading.labels != "names":
             raise InputError(
                 f"{root}: '{name}' may be a split to hold out, or a class like "
                 f"{listing(other for other in names if other not in lone)}; "
@@ -175,7 +173,7 @@ def _matched_splits(names: list[str], reading: Reading, root: Path) -> list[str]
     trains = [name for name in worded if split_in(name) == "train"]
     if trains and len(others) >= len(worded) and not reading.test:
         if reading.labels == "names":
-            return [name for name in worded if name not in trains]
+            return [name for name in worded if split_in(name) != "train"]
         raise InputError(
             f"{root}: '{trains[0]}' may be the training split, or a class like {listing(others)}; "
             "set `test: test` to train on it alone, or `labels: names`"
