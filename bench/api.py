@@ -1,5 +1,6 @@
 """The Python interface: run a grid, load its results, score images."""
 
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -13,13 +14,22 @@ if TYPE_CHECKING:
     from bench.metrics.scoring import Scoring
 
 
-def load(results: str | Path, table: Literal["results", "scores", "history"] = "results") -> "pd.DataFrame":
-    """One table of a results folder, up to date even while its grid is running."""
-    from bench.store.tables import NAMES, read_tables
+def load(
+    results: str | Path, table: Literal["results", "scores", "history"] = "results", superseded: bool = False
+) -> "pd.DataFrame":
+    """One table of a results folder, up to date even while its grid is running.
+
+    With `superseded`, it also has the finished rows that the current grid lacks, and a column of that name.
+    """
+    from bench.store.building import NAMES
+    from bench.store.tables import notices_of, read_tables
 
     if table not in NAMES:
         raise InputError(unknown("table", table, NAMES))
-    return getattr(read_tables(Path(results)), table).to_pandas()
+    found = read_tables(Path(results))
+    for notice in notices_of(Path(results), found, superseded):
+        logging.getLogger(__name__).warning("Notice: %s", notice)
+    return getattr(found.together() if superseded else found.current, table).to_pandas()
 
 
 def run(grid: str | Path, out: str | Path | None = None, *, quiet: bool = False, **options: Any) -> "pd.DataFrame":
@@ -27,11 +37,13 @@ def run(grid: str | Path, out: str | Path | None = None, *, quiet: bool = False,
     from bench.grid.file import read_grid
     from bench.schedule.display import plain_console
     from bench.schedule.launch import Options, launch
+    from bench.store.tables import build, read_tables
 
     parsed = read_grid(grid)
     results = Path(out or Path("results", parsed.path.stem))
-    launch(parsed, results, Options(**options), plain_console(quiet))
-    return load(results)
+    launched = launch(parsed, results, Options(**options), plain_console(quiet))
+    # Another command may have put its own grid into the folder meanwhile.
+    return (build(results, launched.plan) if launched.replaced else read_tables(results)).current.results.to_pandas()
 
 
 def scoring(

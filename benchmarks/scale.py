@@ -12,7 +12,7 @@ from bench.files import write_text
 from bench.grid.expand import expand, load_data
 from bench.grid.file import read_grid
 from bench.store.plan import Plan
-from bench.store.record import RunFolder
+from bench.store.run_folder import RunFolder
 
 GRID = """
 variants: [gan, nsgan, dcgan, lsgan, began]

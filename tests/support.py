@@ -12,6 +12,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import pandas as pd
 import torch
 from click.testing import CliRunner
 from PIL import Image
@@ -22,7 +23,7 @@ from bench.cli import main
 from bench.data.dataset import Subset
 from bench.data.prepare import prepare
 from bench.data.spec import DataSpec
-from bench.store.record import RunFolder
+from bench.store.run_folder import RunFolder
 from bench.train.catalog import variant_class
 from bench.train.run import execute
 from bench.train.settings import Recipe, Training
@@ -62,7 +63,7 @@ def in_process_backend(tasks, machine, display, fail_fast, prepare):
             display.finish(task, None)
         except (RuntimeError, OSError, ValueError) as error:
             failed += 1
-            task.folder.record_failure(str(error))
+            task.job.record_failure(str(error))
             display.finish(task, str(error))
     torch.set_num_threads(threads)
     return failed
@@ -186,3 +187,14 @@ def read(path, name="mine", **settings):
         np.array(dataset.array),
         [dataset.classes[label] if label >= 0 else None for label in dataset.labels],
     )
+
+
+def assert_same(first, second):
+    pd.testing.assert_frame_equal(
+        *(frame.drop(columns=TIMES, errors="ignore").reset_index(drop=True) for frame in (first, second))
+    )
+
+
+def assert_same_tables(first, second):
+    for table in ("results", "scores", "history"):
+        assert_same(bench.load(first, table), bench.load(second, table))

@@ -32,6 +32,9 @@ def _close(results: Path, failed: int) -> None:
 @click.option("--threads", type=options.COUNT, help="Threads per run, fixed when the results folder is made.")
 @click.option("--runs-per-device", type=options.COUNT, help="Runs that share a GPU, or the CPU. It changes timings.")
 @click.option("--checkpoint-seconds", type=click.FloatRange(min=0), help="Time between checkpoints. [default: 60]")
+@click.option(
+    "--stall-seconds", type=click.FloatRange(1, 1e6), help="End a run after so long without an update. [default: 1800]"
+)
 def run(grid: str, out: Path | None, dry_run: bool, **settings: Any) -> None:
     """Train and score what a grid's results still lack."""
     path = find_grid(grid)
@@ -41,9 +44,9 @@ def run(grid: str, out: Path | None, dry_run: bool, **settings: Any) -> None:
     from bench.schedule.launch import Options, launch
 
     results = out or Path("results", path.stem)
-    failed = launch(read_grid(path), results, Options(**_given(settings)), plain_console(), dry_run)
+    launched = launch(read_grid(path), results, Options(**_given(settings)), plain_console(), dry_run)
     if not dry_run:
-        _close(results, failed)
+        _close(results, launched.failed)
 
 
 @click.command()
@@ -71,8 +74,15 @@ def fetch(grid: str) -> None:
 @click.option("--final", is_flag=True, help="Only the longest length, and no trials of a search.")
 @click.option("--batch-size", type=options.COUNT, multiple=True, metavar="N", help="Only this one; repeatable.")
 @options.devices
+@options.threads
 def rescore(
-    results: Path, final: bool, batch_size: tuple[int, ...], devices: str | None, weights: Path | None, **changes: Any
+    results: Path,
+    final: bool,
+    batch_size: tuple[int, ...],
+    devices: str | None,
+    threads: int | None,
+    weights: Path | None,
+    **changes: Any,
 ) -> None:
     """Add scores to finished runs, without training. Options default to the grid's."""
     from bench.schedule.display import plain_console
@@ -81,4 +91,9 @@ def rescore(
     from bench.schedule.rescore import rescore as add_scores
 
     changes = _given(changes | {"weights": weights and weights.resolve()})
-    _close(results, add_scores(results, changes, Rows(final, batch_size), Options(devices=devices), plain_console()))
+    _close(
+        results,
+        add_scores(
+            results, changes, Rows(final, batch_size), Options(devices=devices, threads=threads), plain_console()
+        ),
+    )

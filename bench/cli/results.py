@@ -32,8 +32,14 @@ def _folder(path: Path) -> Path:
 @click.option("--seconds", type=AMOUNT, multiple=True, metavar="S", help="Compare at this training time; repeatable.")
 @click.option("--target", type=AMOUNT, metavar="FID", help="Give the time to reach this FID.")
 @click.option("--all-figures", is_flag=True, help="Draw samples and training at every batch size of a large grid.")
+@click.option("--superseded", is_flag=True, help="Also the finished rows that the current grid lacks.")
 def report(
-    results: tuple[Path, ...], out: Path | None, seconds: tuple[float, ...], target: float | None, all_figures: bool
+    results: tuple[Path, ...],
+    out: Path | None,
+    seconds: tuple[float, ...],
+    target: float | None,
+    all_figures: bool,
+    superseded: bool,
 ) -> None:
     """Write findings, tables and figures from results folders, by default the newest."""
     from bench.report.build import PAGE, write_report
@@ -43,7 +49,7 @@ def report(
     folders = list(map(_folder, results or [newest_results()]))
     click.echo(f"Results: {', '.join(map(str, folders))}" + ("" if results else " (the newest)"))
     out = out or Path("reports", "+".join(folder.resolve().name for folder in folders))
-    click.echo(write_report(folders, out, Options(seconds, target, all_figures)))
+    click.echo(write_report(folders, out, Options(seconds, target, all_figures, superseded)))
     click.echo(f"Report: {out / PAGE}")
 
 

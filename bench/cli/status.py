@@ -16,6 +16,7 @@ MOST_LINES = 40
 @click.argument("results", required=False, type=options.PATH)
 def status(results: Path | None) -> None:
     """Show done, running, waiting and failed runs, by default of the newest results."""
+    from bench.store import notices, superseded
     from bench.store.plan import Plan, newest_results
     from bench.store.standing import Standing, State, seconds_left
 
@@ -28,6 +29,8 @@ def status(results: Path | None) -> None:
     for state in ("running", "failed"):
         for each in [each for each in standings if each.state == state][:MOST_LINES]:
             reached = f"update {each.progress.d_steps if each.progress else 0:,} of {each.run.stops[-1]:,}"
+            if each.stalled_seconds:
+                reached += f"; STALLED? No update for {timedelta(seconds=round(each.stalled_seconds))}"
             detail = reached if state == "running" else f"{each.folder.error()}; log: {each.folder.log}"
             click.echo(f"{state:<10}{each.run.title}: {detail}")
         if counts[state] > MOST_LINES:
@@ -40,3 +43,7 @@ def status(results: Path | None) -> None:
         click.echo(
             "Time left: " + ("not known yet" if left is None else f"about {timedelta(seconds=round(left))}{pace}")
         )
+    damaged = [*notices.damaged_plan(folder), *(path for each in standings for path in each.damaged)]
+    earlier = notices.superseded(folder, superseded.count(folder, plan))
+    for notice in (*earlier, *notices.edited_code(folder, plan), *notices.damage(damaged)):
+        click.echo(f"Notice: {notice}")

@@ -18,7 +18,7 @@ from bench.grid.file import DataEntry, Grid
 from bench.grid.lengths import stops_of
 from bench.grid.winners import CRITERION, best_trial
 from bench.store.plan import PlannedRun
-from bench.store.record import RunFolder
+from bench.store.run_folder import RunFolder
 from bench.train.identity import Identity
 from bench.train.settings import Recipe
 

@@ -11,11 +11,9 @@ from pydantic import Field
 from bench.grid.axes import alternatives, checked, field_type
 from bench.grid.document import Node
 from bench.settings import NUMBER, Frozen
+from bench.store.plan import SEARCH_SEED
 from bench.train.settings import Training
 from bench.train.variant import Variant, options_model
-
-SEARCH_SEED = 1_000_000
-"""Trials train with this seed plus the search's own, so that a winner meets only fresh ones."""
 
 
 class Budget(Frozen):

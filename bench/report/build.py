@@ -36,7 +36,7 @@ def _main_tables(tables: Sequence[Table]) -> list[Table]:
 
 def write_report(folders: Sequence[Path], out: Path, options: Options) -> str:
     """Returns the main tables, for the terminal."""
-    study = load_study(folders)
+    study = load_study(folders, options.superseded)
     parts = with_file_names(outline(study, " + ".join(folder.resolve().name for folder in folders), options))
     tables = [part for part in parts if isinstance(part, Table)]
     pictures = [part for part in parts if isinstance(part, Picture)]
@@ -48,4 +48,6 @@ def write_report(folders: Sequence[Path], out: Path, options: Options) -> str:
     check_free(out, [*files, PAGE])
     files |= render(pictures, Canvas(dict(zip(study.variants, palette(len(study.variants)), strict=True)), fonts))
     write_files(out, files | {PAGE: as_html(parts, files).encode()})
-    return "\n".join([standing(study), *map(terminal, _main_tables(tables))])
+    return "\n".join(
+        [standing(study), *map(terminal, _main_tables(tables)), *(f"Notice: {text}" for text in study.notices)]
+    )

@@ -128,8 +128,8 @@ def _check(old: Study, new: Study, folders: tuple[Path, Path], metrics: Sequence
     if absent := [metric for metric in metrics if not old.scores.metric.eq(metric).any()]:
         raise InputError(f"{folders[0]}: has no {listed(absent)} scores; add them with `bench rescore`")
     for study, folder in zip((old, new), folders, strict=True):
-        if study.waiting:
-            raise InputError(f"{folder}: {counted(study.waiting, 'row')} to come; finish the grid first")
+        if rows := study.waiting + study.unscored:
+            raise InputError(f"{folder}: {counted(rows, 'row')} to come; finish the grid first")
     if old.results[CELL].merge(new.results[CELL]).empty:
         raise InputError(f"{folders[0]} and {folders[1]} share no data set, variant, batch size and length")
     hashes = pd.concat([study.results[["dataset_arm", "data_hash"]] for study in (old, new)]).drop_duplicates()

@@ -130,3 +130,8 @@ def trouble_findings(study: Study) -> Iterator[str]:
             yield f"No tuned winner has run for {listed(names, MOST_NAMES)}, so the main tables lack them."
     if study.waiting:
         yield f"The grid is not finished: {counted(study.waiting, 'row')} to come, so all of this may change."
+    if study.unscored:
+        yield f"A score is still to come for {counted(study.unscored, 'finished row')}, which the means lack."
+    if failed := (study.results.status.eq("ok") & study.results.error.notna()).sum():
+        yield f"A score failed for {counted(failed, 'finished row')}, which the means lack; see the column `error`."
+    yield from (f"{notice}." for notice in study.notices)

@@ -10,7 +10,7 @@ from pydantic import StringConstraints
 from bench.errors import InputError
 from bench.files import atomic, file_sha256, write_text
 from bench.settings import Frozen
-from bench.store.record import read_model
+from bench.store.record import readable
 
 MANIFEST = ".bench-report.json"
 OwnPath = Annotated[str, StringConstraints(pattern=r"^((tables|figures)/)?[a-z0-9-]+\.[a-z]+$")]
@@ -22,7 +22,7 @@ class Manifest(Frozen):
 
 
 def _untouched(out: Path) -> list[tuple[str, str]]:
-    manifest = read_model(Manifest, out / MANIFEST) if (out / MANIFEST).exists() else Manifest()
+    manifest = readable(Manifest, out / MANIFEST) or Manifest()
     return [(name, hashed) for name, hashed in manifest.files if _holds(out / name, hashed)]
 
 

@@ -29,6 +29,7 @@ class Options:
     target: float | None = None
     """The FID to reach; by default the one that half of the arms reach."""
     all_figures: bool = False
+    superseded: bool = False
 
 
 def _section(title: str, level: int, *parts: Iterable[Part]) -> list[Part]:

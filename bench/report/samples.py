@@ -16,7 +16,8 @@ from bench.report.document import Picture, counted
 from bench.report.histories import MOST_PANELS
 from bench.report.study import Study
 from bench.store.plan import real_sheet
-from bench.store.record import Histogram, RunFolder
+from bench.store.record import Histogram
+from bench.store.run_folder import RunFolder
 
 WHICH = "the lowest seed among those that got furthest, never the best"
 COLUMNS, STAGES, MOST_ROWS = 5, 6, 8
@@ -39,8 +40,8 @@ def _shown_runs(study: Study) -> list[Shown]:
     finished = study.results[study.results.status == "ok"]
     rows = finished.sort_values(["size", "seed"], ascending=[False, True]).drop_duplicates("variant_arm").sort_index()
     return [
-        Shown(row.variant_arm, row.seed, row.length, int(row.d_steps), RunFolder.of(Path(row.folder), row.run_id))
-        for row in rows[["variant_arm", "seed", "length", "d_steps", "folder", "run_id"]].itertuples()
+        Shown(row.variant_arm, row.seed, row.length, int(row.d_steps), RunFolder.of(Path(row.path), row.run_id))
+        for row in rows[["variant_arm", "seed", "length", "d_steps", "path", "run_id"]].itertuples()
     ]
 
 
@@ -91,7 +92,7 @@ def sample_figures(study: Study, dataset: str, batch_size: int) -> Iterator[Pict
         return
     lengths = {run.length for run in runs}
     first, (name, subject) = study.results.iloc[0], _subject(study)
-    tiles = [("real", path) for path in [real_sheet(Path(first.folder), first.data_hash)] if path.exists()]
+    tiles = [("real", path) for path in [real_sheet(Path(first.path), first.data_hash)] if path.exists()]
     for run in runs:
         title = f"{run.variant}, seed {run.seed}" + (f", {run.length}" if len(lengths) > 1 else "")
         tiles.append((title, run.folder.sheet(run.d_steps)))

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from bench.report.study import CELL, PROTOCOL, RUN, Study
+from bench.report.study import CELL, PROTOCOL, RUN, Study, first_of
 from bench.store.protocol import metric_title
 
 LOWER_IS_BETTER = "fid", "kid", "sfd", "emd", "jsd", "jsd_pixel", "reverse_kl", "class_kl", "copies"
@@ -32,7 +32,7 @@ class Scale:
 
     @cached_property
     def once(self) -> pd.DataFrame:
-        return self.scores.sort_values("best", kind="stable").drop_duplicates([*RUN, "d_steps"]).sort_index()
+        return first_of(self.scores, [*RUN, "d_steps"], self.scores.best.isna())
 
     @cached_property
     def protocol(self) -> str:

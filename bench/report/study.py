@@ -1,6 +1,6 @@
 """One or more results folders as data frames in which equal names mean equal things."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -9,9 +9,9 @@ import pandas as pd
 
 from bench.errors import InputError
 from bench.files import digest
-from bench.report.document import counted
+from bench.report.document import counted, listed
 from bench.store.schema import HISTORY, RESULTS, SCORES
-from bench.store.tables import Tables, read_tables
+from bench.store.tables import GRID, Results, notices_of, read_tables
 
 ARM = ["dataset_arm", "variant_arm"]
 RUN = [*ARM, "run_id"]
@@ -19,12 +19,13 @@ ROW = ["variant_arm", "batch_size", "length"]
 CELL = ["dataset_arm", *ROW]
 """Rows that agree in these differ in their seed alone."""
 PROTOCOL = ["features", "weights", "reference", "samples", "revision"]
+SCORE = [*RUN, "d_steps", "metric", *PROTOCOL]
 
 
 @dataclass(frozen=True)
 class Study:
     results: pd.DataFrame
-    """Each row once. It gains `folder`, `conditions`, and its length as text (`length`) and as a number (`size`)."""
+    """Each row once. It gains `folder`, `path`, `conditions`, and its length as text (`length`) and as `size`."""
     timings: pd.DataFrame
     """The finished and the diverged rows, once for each set of conditions that they were timed under."""
     scores: pd.DataFrame
@@ -33,6 +34,9 @@ class Study:
     waiting: int = 0
     search: "Study | None" = None
     """The trials of tuning. They are no seeds, so the frames above never hold them."""
+    unscored: int = 0
+    """Finished rows that wait for a score."""
+    notices: tuple[str, ...] = ()
 
     def _names(self, column: str) -> list[str]:
         return list(dict.fromkeys([*self.results[column], *(self.search.results[column] if self.search else [])]))
@@ -114,31 +118,66 @@ def _tell_apart(frames: Sequence[pd.DataFrame], name: str, within: list[str], id
             frame[name] = frame[name].where(~frame[name].isin(shared), frame[name] + " [" + frame.folder + "]")
 
 
+def first_of(frame: pd.DataFrame, keys: list[str], *before: pd.Series) -> pd.DataFrame:
+    """Of equal keys, the row of the folder whose path comes first in the alphabet."""
+    order = pd.DataFrame(dict(enumerate([*before, frame.precedence]))).sort_values(
+        [*range(len(before) + 1)], kind="stable"
+    )
+    return frame.loc[order.index].drop_duplicates(keys).sort_index()
+
+
 def _once(results: pd.DataFrame, scores: pd.DataFrame, history: pd.DataFrame) -> Study:
     """A run that two folders share is one seed, not two; its outcome in one outranks a failure in the other."""
     row = [*RUN, "trial", "length"]
-    single = results.sort_values("status", key=lambda status: status == "failed", kind="stable").drop_duplicates(row)
     return Study(
-        single.sort_index(),
-        results[results.status != "failed"].drop_duplicates([*row, "conditions"]),
-        scores.drop_duplicates([*RUN, "d_steps", "metric", *PROTOCOL, "conditions"]),
-        history.drop_duplicates([*RUN, "d_steps"]),
+        first_of(results, row, results.status == "failed"),
+        first_of(results[results.status != "failed"], [*row, "conditions"]),
+        first_of(scores, [*SCORE, "conditions"]),
+        first_of(history, [*RUN, "d_steps"]),
     )
 
 
-def _stacked(tables: dict[str, Tables], name: str, columns: list[str]) -> pd.DataFrame:
-    """Only the declared columns: a swept setting or a variant's own statistic may have any name."""
-    frames = {folder: getattr(each, name).to_pandas().reindex(columns=columns) for folder, each in tables.items()}
-    return pd.concat([frame.assign(folder=folder) for folder, frame in frames.items()], ignore_index=True)
+def _disagreements(scores: pd.DataFrame) -> Iterator[str]:
+    shared = scores[scores.duplicated(SCORE, keep=False)]
+    differing = shared[shared.groupby(SCORE, dropna=False).value.transform("nunique") > 1].sort_values("precedence")
+    if not differing.empty:
+        yield (
+            f"{listed(list(differing.path.unique()))} hold {counted(differing.run_id.nunique(), 'run')} twice, with "
+            "different scores; the tables take each from the folder whose path comes first in the alphabet"
+        )
 
 
-def load_study(folders: Sequence[Path]) -> Study:
-    tables = {str(folder): read_tables(folder) for folder in folders}
-    if (results := _stacked(tables, "results", RESULTS.names)).empty:
-        raise InputError(f"{', '.join(tables)}: no run has an outcome yet")
+def _frames(path: Path, found: Results, superseded: bool) -> list[pd.DataFrame]:
+    """Only the declared columns: a swept setting or a variant's own statistic may have any name.
+
+    Superseded runs count as a folder of their own for each grid, unless they differ in seed or length alone.
+    """
+    tables = found.together() if superseded else found.current
+    frames = [
+        table.to_pandas().reindex(columns=[*schema.names, GRID]).assign(folder=str(path), path=str(path))
+        for table, schema in zip(tables, (RESULTS, SCORES, HISTORY), strict=True)
+    ]
+    if not superseded:
+        return frames
+    frames = [frame[frame[GRID].isna() | (frame.role != "trial")] for frame in frames]
+    rows = frames[0].fillna({GRID: ""})
+    grids = rows.groupby(["settings", "code_hash", "architecture", "data_hash"])[GRID].transform("first")
+    names = dict(zip(rows.run_id, [f"{path}, grid {grid}" if grid else str(path) for grid in grids], strict=True))
+    return [frame.assign(folder=frame.run_id.map(names).fillna(str(path))) for frame in frames]
+
+
+def load_study(folders: Sequence[Path], superseded: bool = False) -> Study:
+    found = {folder: read_tables(folder) for folder in folders}
+    precedence = {str(folder): index for index, folder in enumerate(sorted(found, key=Path.resolve))}
+    parts = zip(*(_frames(folder, each, superseded) for folder, each in found.items()), strict=True)
+    stacked = (pd.concat(part, ignore_index=True) for part in parts)
+    results, scores, history = (frame.assign(precedence=frame.path.map(precedence)) for frame in stacked)
+    notices = [text for folder, each in found.items() for text in notices_of(folder, each, superseded)]
+    if results.empty:
+        raise InputError(". ".join([f"{', '.join(map(str, found))}: no run has an outcome yet", *notices]))
     results = _describe_rows(results).assign(recipe=_recipes(results))
-    scores = _describe_scores(_stacked(tables, "scores", SCORES.names).fillna({"revision": 1}), results)
-    frames = results, scores, _stacked(tables, "history", HISTORY.names)
+    scores = _describe_scores(scores.fillna({"revision": 1}), results)
+    frames = results, scores, history
     _tell_apart(frames, "dataset_arm", [], ["data_hash"])
     _tell_apart(frames, "variant_arm", ["dataset_arm"], ["architecture", "recipe", "code_hash"])
     # Versions of the training code show only in the run ids. One seed under two of them is not two seeds.
@@ -146,6 +185,8 @@ def load_study(folders: Sequence[Path]) -> Study:
     trials = _once(*(frame[frame.role == "trial"] for frame in frames))
     return replace(
         _once(*(frame[frame.role != "trial"] for frame in frames)),
-        waiting=sum(each.cells for each in tables.values()) - len(results),
+        waiting=sum(each.cells - len(each.current.results) for each in found.values()),
         search=None if trials.results.empty else trials,
+        unscored=sum(each.unscored for each in found.values()),
+        notices=(*notices, *_disagreements(scores)),
     )

@@ -29,6 +29,7 @@ def _outcome(task: Task) -> str:
         scored.scores[0] for scored in snapshot.scored if scored.scores and scored.measure in task.job.measures[:1]
     ]
     facts = [f"{metric_title(s.metric, s.features, s.weights)} {s.value:.4g}" for s in firsts]
+    facts += dict.fromkeys(f"no score: {scored.error}" for scored in snapshot.scored if scored.error)
     facts += [name.replace("_", " ") for name in ("collapsed", "never_diverse") if getattr(snapshot.collapse, name)]
     facts += [f"without CUDA graphs ({snapshot.execution_note})"] if snapshot.execution_note else []
     return f"ok        {task.run.title}: {', '.join([f'trained {snapshot.clocks.train_seconds:.1f} s', *facts])}"

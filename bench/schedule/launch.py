@@ -1,19 +1,23 @@
 """`bench run` and `bench fetch`: plan a grid, get what it needs, and do the runs that are missing."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
+from filelock import FileLock, Timeout
 from rich.console import Console
 
 from bench.data.dataset import Dataset
 from bench.data.description import describe_data
 from bench.errors import InputError
-from bench.files import cached
+from bench.files import write_text
 from bench.grid.cluster import Cluster
 from bench.grid.expand import Data, Run, expand, load_data
 from bench.grid.file import Grid
+from bench.metrics.features.extractor import threads
 from bench.metrics.features.weights import Weights, load_extractor
 from bench.schedule import overview
 from bench.schedule.display import Display
@@ -21,13 +25,15 @@ from bench.schedule.local import run_local
 from bench.schedule.remote import check_backend, run_remote
 from bench.schedule.slots import Machine
 from bench.schedule.task import Task
+from bench.store import notices, superseded
 from bench.store.code import is_file
-from bench.store.plan import PLAN, Plan, real_sheet
-from bench.store.record import Record, RunFolder
+from bench.store.plan import Plan, UsersCode, real_sheet
+from bench.store.record import FORMAT_VERSION, Record
+from bench.store.run_folder import RunFolder
 from bench.store.standing import Standing
-from bench.store.tables import write_tables
+from bench.store.tables import holds_only_tables, write_tables
 from bench.train.evaluator import extract_references
-from bench.train.job import CHECKPOINT_SECONDS, Job, RunSettings
+from bench.train.job import CHECKPOINT_SECONDS, STALL_SECONDS, Job, RunSettings
 from bench.train.sheets import sheet_count, write_sheet
 
 THREADS = "threads.txt"
@@ -41,11 +47,28 @@ class Options:
     runs_per_device: int | None = None
     fail_fast: bool = False
     checkpoint_seconds: float = CHECKPOINT_SECONDS
+    stall_seconds: float = STALL_SECONDS
+
+
+@dataclass(frozen=True)
+class Launched:
+    plan: Plan
+    failed: int = 0
+    replaced: bool = False
+    """Whether another command has since put a grid into the folder that lacks some of this one's rows."""
+
+
+def fixed_threads(results: Path) -> int | None:
+    """A folder keeps its first thread count, because sums on another would round otherwise."""
+    with suppress(FileNotFoundError):
+        if match := re.fullmatch(rb"(\d+)\r?\n", (results / THREADS).read_bytes()):
+            return int(match[1])
+    snapshots = (each for path in results.glob("runs/*/") for each in RunFolder(path).read().snapshots.values())
+    return next((each.clocks.conditions.threads for each in snapshots if each.clocks.conditions), None)
 
 
 def machine_for(results: Path, runs: int, options: Options, cluster: Cluster | None = None) -> Machine:
-    """A folder keeps its first thread count, because sums on another would round otherwise."""
-    fixed = int((results / THREADS).read_text()) if (results / THREADS).exists() else None
+    fixed = fixed_threads(results)
     if fixed and options.threads not in (None, fixed):
         raise InputError(f"{results} was begun with --threads {fixed}; keep that, or use another --out")
     if cluster and options.backend != "local":
@@ -95,7 +118,8 @@ def dispatch(tasks: Sequence[Task], results: Path, machine: Machine, options: Op
     def prepare() -> None:
         """On a CPU, all cores extract the real features together; on a GPU, the first worker is faster."""
         for job in {task.job.settings.dataset.hash: task.job for task in tasks if not machine.gpus}.values():
-            extract_references(job.settings.dataset, job.measures, job.weights, torch.device("cpu"))
+            with threads(min(machine.threads * len(machine.slots), torch.get_num_threads())):
+                extract_references(job.settings.dataset, job.measures, job.weights, torch.device("cpu"))
 
     try:
         if not tasks:
@@ -107,21 +131,42 @@ def dispatch(tasks: Sequence[Task], results: Path, machine: Machine, options: Op
         write_tables(results)
 
 
+def _settings(run: Run) -> RunSettings:
+    assert isinstance(run.data.summary, Dataset)
+    return RunSettings(
+        format=FORMAT_VERSION,
+        recipe=run.recipe,
+        code_hash=run.source_hash,
+        data=run.data.entry.spec,
+        dataset=run.data.summary,
+    )
+
+
+def _keep_whole(run: Run, standing: Standing) -> None:
+    """Rebuild what needs no training, and copy in the user's files. A run in progress sees to itself."""
+    if not run.data.is_ready:
+        return
+    if is_file(run.recipe.variant) or is_file(run.recipe.architecture):
+        _settings(run).keep_source(standing.folder)
+    if standing.damaged:
+        with suppress(Timeout), standing.folder.lock().acquire(timeout=0):
+            standing.folder.mend()
+            _settings(run).write(standing.folder)
+
+
 def _task(
     run: Run, record: Record, results: Path, weights: dict[str, Weights], machine: Machine, options: Options
 ) -> Task:
-    assert isinstance(run.data.summary, Dataset)
     job = Job(
         folder=RunFolder.of(results, run.planned.run_id).path.resolve(),
-        settings=RunSettings(
-            recipe=run.recipe, code_hash=run.source_hash, data=run.data.entry.spec, dataset=run.data.summary
-        ),
+        settings=_settings(run),
         stops=tuple(run.planned.stops),
         measures=run.planned.measures,
         weights=weights,
         threads=machine.threads,
         runs_per_device=machine.runs_per_device,
         checkpoint_seconds=options.checkpoint_seconds,
+        stall_seconds=options.stall_seconds,
     )
     return Task(run.planned, job, record)
 
@@ -143,18 +188,44 @@ def _show_plan(grid: Grid, datasets: list[Data], survey: Survey, machine: Machin
     return "\n".join([*lines, *overview.warnings(survey.runs, survey.standings, survey.pending, machine)])
 
 
-def launch(grid: Grid, results: Path, options: Options, console: Console, dry_run: bool = False) -> int:
-    """Returns the number of runs that failed."""
+def _plan(grid: Grid, runs: Sequence[Run], results: Path) -> Plan:
+    files = {(run.recipe.variant, run.recipe.architecture): run.source_hash for run in runs}
+    return Plan(
+        runs=tuple(run.planned for run in runs),
+        evaluation=grid.evaluation.model_dump(mode="json"),
+        to_come=overview.winners_to_come(grid, runs),
+        code=tuple(
+            UsersCode(variant=v, architecture=a, hash=hashed)
+            for (v, a), hashed in files.items()
+            if is_file(v) or is_file(a)
+        ),
+        folder=results.resolve(),
+    )
+
+
+def _fix_threads(results: Path, count: int) -> None:
+    (results / "runs").mkdir(parents=True, exist_ok=True)
+    with FileLock(results / f".{THREADS}.lock"):
+        write_text(results / THREADS, f"{fixed_threads(results) or count}\n")
+
+
+def launch(grid: Grid, results: Path, options: Options, console: Console, dry_run: bool = False) -> Launched:
     if results.exists() and not results.is_dir():
         raise InputError(f"{results}: is a file; --out needs a folder")
-    if (results / "results.parquet").exists() and not (results / PLAN).exists():
+    if holds_only_tables(results):
         raise InputError(f"{results}: holds tables without their runs, which would be lost; choose another --out")
-    datasets = load_data(grid, download=False)
+    text, datasets = grid.path.read_bytes(), load_data(grid, download=False)
     survey = Survey.of(grid, datasets, results)
     machine = machine_for(results, len(survey.standings), options, grid.cluster)
     console.out(_show_plan(grid, datasets, survey, machine, dry_run), highlight=False)
+    plan = _plan(grid, survey.runs, results)
+    damaged = [*notices.damaged_plan(results), *(path for each in survey.standings.values() for path in each.damaged)]
+    # Without its data, a grid has no ids yet to compare.
+    earlier = superseded.count(results, plan) if all(data.is_ready for data in datasets) else 0
+    for notice in (*notices.superseded(results, earlier), *notices.damage(damaged)):
+        console.out(f"Notice: {notice}", highlight=False)
     if dry_run:
-        return 0
+        return Launched(plan)
 
     weights, runs = {}, len(survey.standings)
     if survey.pending:
@@ -163,15 +234,15 @@ def launch(grid: Grid, results: Path, options: Options, console: Console, dry_ru
         datasets = datasets if all(data.is_ready for data in datasets) else load_data(grid, download=True)
         weights = obtain_weights(grid, datasets)
         survey = Survey.of(grid, datasets, results)
-    (results / "runs").mkdir(parents=True, exist_ok=True)
-    cached(results / THREADS, lambda path: path.write_text(f"{machine.threads}\n"))
+    _fix_threads(results, machine.threads)
     machine = machine_for(results, runs, options, grid.cluster)
     for dataset in (data.summary for data in datasets if isinstance(data.summary, Dataset)):
         write_sheet(real_sheet(results, dataset.hash), dataset.subset("train")[: sheet_count(dataset)], dataset)
 
-    def work(survey: Survey, pending: list[Run]) -> int:
-        planned, later = tuple(run.planned for run in survey.runs), overview.winners_to_come(grid, survey.runs)
-        Plan(runs=planned, evaluation=grid.evaluation.model_dump(mode="json"), to_come=later).write(results)
+    def work(survey: Survey, pending: list[Run]) -> Launched:
+        (plan := _plan(grid, survey.runs, results)).write(results, grid.path.stem, text)
+        for run in survey.runs:
+            _keep_whole(run, survey.standings[run.planned.run_id])
         tasks = [
             _task(run, survey.standings[run.planned.run_id].record, results, weights[run.data.hash], machine, options)
             for run in pending
@@ -179,10 +250,17 @@ def launch(grid: Grid, results: Path, options: Options, console: Console, dry_ru
         failed = dispatch(tasks := _first_with_each_file(tasks), results, machine, options, console)
         for task in (task for task in tasks if task.refuses_grid(task.folder.error())):
             raise InputError(f"{task.run.title}: {task.folder.error()}")
-        return failed
+        return Launched(plan, failed, replaced=not plan.rows <= Plan.read(results).rows)
 
-    failed = work(survey, survey.pending)
-    if overview.winners_to_come(grid, survey.runs) and not (failed and options.fail_fast):
+    launched = work(survey, survey.pending)
+    if launched.plan.to_come and not (launched.failed and options.fail_fast):
         later = Survey.of(grid, datasets, results)
-        failed += work(later, [run for run in later.pending if run.planned.run_id not in survey.standings])
-    return failed
+        winners = work(later, [run for run in later.pending if run.planned.run_id not in survey.standings])
+        launched = replace(winners, failed=launched.failed + winners.failed)
+    if launched.replaced:
+        console.out(
+            f"Notice: another command has put its grid into {results} meanwhile, so rows of this one are superseded; "
+            "run this grid again to make it the current one, or see `bench report --superseded`",
+            highlight=False,
+        )
+    return launched

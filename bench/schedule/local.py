@@ -51,7 +51,7 @@ def run_local(
             return stopped.is_set()
         if outcome:
             failed.append(task)
-            task.folder.record_failure(outcome)
+            task.job.record_failure(outcome)
         display.finish(task, outcome)
         if outcome and (fail_fast or task.refuses_grid(outcome)):
             stop()

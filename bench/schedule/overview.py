@@ -3,10 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from bench.data.dataset import Dataset
 from bench.data.prepare import missing_downloads
 from bench.download import Remote
 from bench.grid.expand import Run
 from bench.grid.file import Grid
+from bench.metrics.catalog import METRICS
+from bench.metrics.features.classifier import classifier_path
 from bench.metrics.features.weights import DIMENSIONS, PUBLISHED
 from bench.metrics.fid import rank_notice
 from bench.schedule.slots import Machine
@@ -20,6 +23,15 @@ def downloads(grid: Grid, runs: Sequence[Run]) -> list[Remote]:
         features = {measure.features for run in runs for measure in run.planned.measures}
         remotes += [remote for name, remote in PUBLISHED.items() if name in features and remote.bytes_to_download]
     return list(dict.fromkeys(remotes))
+
+
+def _trains_classifier(run: Run) -> bool:
+    data = run.data.summary
+    needed = any(
+        METRICS[measure.metric].uses == "classifier" or (measure.features == "classifier" and not measure.weights)
+        for measure in run.planned.measures
+    )
+    return needed and data.kind == "images" and not (isinstance(data, Dataset) and classifier_path(data).exists())
 
 
 def describe_run(run: Run, state: str) -> str:
@@ -47,6 +59,10 @@ def describe_work(grid: Grid, runs: Sequence[Run], pending: Sequence[Run], machi
     yield f"Devices: {machine.describe()}"
     remotes = downloads(grid, pending)
     size = sum(remote.size for remote in remotes) / 1e6
+    for label in dict.fromkeys(
+        run.data.entry.label for run in {each.data.hash: each for each in pending}.values() if _trains_classifier(run)
+    ):
+        yield f"First: a classifier for the scores on {label} is trained, once, on one thread"
     yield f"To download: {size:,.0f} MB in {len(remotes)} files" if remotes else "To download: nothing"
 
 

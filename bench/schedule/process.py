@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from bench.files import cache_folder
 from bench.schedule.worker import AGAIN, BUSY
+from bench.store.run_folder import RunFolder
 from bench.train.job import Job
 
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**30)}
@@ -68,7 +69,7 @@ class Worker:
                     self._end()
                 return message["outcome"]
         if (code := process.wait()) >= 0:
-            return f"the worker exited with status {code}"
+            return RunFolder(job.folder).stall_error() or f"the worker exited with status {code}"
         return f"the worker was killed by {signal.Signals(-code).name}" + " (out of memory?)" * (code == -9)
 
     def close(self) -> None:

@@ -16,7 +16,6 @@ from bench.schedule.display import Display
 from bench.schedule.slots import Machine
 from bench.schedule.task import Task
 from bench.schedule.worker import AGAIN, BUSY, attempt
-from bench.store.record import RunFolder
 from bench.train.job import Job
 
 LIBRARIES = {"slurm": "submitit", "ray": "ray"}
@@ -36,7 +35,7 @@ class Work:
         job = Job.model_validate_json(self.job)
         outcome = attempt(job, "cuda:0" if self.gpu else "cpu", lambda d_steps: None)
         if outcome and outcome not in (BUSY, AGAIN) and job.folder.parent.is_dir():
-            RunFolder(job.folder).record_failure(outcome)
+            job.record_failure(outcome)
         return outcome
 
 
@@ -67,9 +66,11 @@ def _outcome(task: Task, last_words: str) -> str | None:
     # On NFS, listing a folder renews what this machine remembers of it.
     with suppress(FileNotFoundError):
         list(task.folder.path.iterdir())
-    if not task.folder.read().open_stops(task.job.stops, task.job.measures):
+    if task.job.is_done():
         return None
-    return BUSY if last_words == BUSY or task.folder.is_running() else task.folder.error() or last_words
+    if last_words == BUSY or task.folder.is_running():
+        return BUSY
+    return task.folder.error() or task.folder.stall_error() or last_words
 
 
 def run_remote(tasks: Sequence[Task], machine: Machine, results: Path, display: Display, fail_fast: bool) -> int:
@@ -102,7 +103,7 @@ def run_remote(tasks: Sequence[Task], machine: Machine, results: Path, display: 
                         continue
                     if outcome:
                         failed += 1
-                        task.folder.record_failure(outcome)
+                        task.job.record_failure(outcome)
                     display.finish(task, outcome)
                     if outcome and (fail_fast or task.refuses_grid(outcome)):
                         return failed

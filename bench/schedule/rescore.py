@@ -10,12 +10,13 @@ from bench.data.dataset import Dataset
 from bench.data.prepare import prepare
 from bench.errors import InputError
 from bench.metrics.evaluation import Evaluation
-from bench.schedule.launch import Options, dispatch, machine_for
+from bench.schedule.launch import Options, dispatch, fixed_threads
+from bench.schedule.slots import Machine
 from bench.schedule.task import Task
 from bench.settings import validated
 from bench.store.plan import Plan, PlannedRun
-from bench.store.record import RunFolder, read_model
-from bench.train.job import Job, RunSettings
+from bench.store.run_folder import RunFolder
+from bench.train.job import Job, RunSettings, read_settings
 
 
 def _dataset(settings: RunSettings) -> Dataset:
@@ -53,14 +54,17 @@ def rescore(results: Path, changes: dict[str, Any], rows: Rows, options: Options
     plan, tasks = Plan.read(results), []
     if absent := set(rows.batch_sizes) - (sizes := {run.batch_size for run in plan.runs}):
         raise InputError(f"{results}: has no batch size {min(absent)}; it has {', '.join(map(str, sorted(sizes)))}")
-    machine = machine_for(results, len(plan.runs), options)
+    machine = Machine.of(options.devices, len(plan.runs), options.threads or fixed_threads(results), None)
     prepared: dict[str, dict[str, Any]] = {}
     for run in plan.distinct:
         folder = RunFolder.of(results.resolve(), run.run_id)
         record = folder.read()
-        if not (stops := tuple(stop for stop in rows.stops(run) if stop in record.snapshots)):
+        if not (
+            stops := tuple(stop for stop in rows.stops(run) if stop in record.snapshots and record.has_finished(stop))
+        ):
             continue
-        settings = read_model(RunSettings, folder.settings)
+        settings = read_settings(folder)
+        settings.keep_source(folder)
         if run.data_hash not in prepared:
             dataset, evaluation = _dataset(settings), _evaluation(Evaluation(**plan.evaluation), changes)
             weights = evaluation.obtain_weights(dataset)
@@ -68,7 +72,11 @@ def rescore(results: Path, changes: dict[str, Any], rows: Rows, options: Options
         dataset, weights, measures = prepared[run.data_hash].values()
         if record.open_stops(stops, measures):
             settings = settings.model_copy(update={"dataset": dataset})
-            sharing = {"threads": machine.threads, "runs_per_device": machine.runs_per_device}
+            sharing: dict[str, Any] = {
+                "threads": machine.threads,
+                "runs_per_device": machine.runs_per_device,
+                "trains": False,
+            }
             job = Job(folder=folder.path, settings=settings, stops=stops, measures=measures, weights=weights, **sharing)
             tasks.append(Task(run, job, record))
     if not any(each["measures"] for each in prepared.values()):

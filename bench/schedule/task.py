@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from bench.errors import Refused
 from bench.store.plan import PlannedRun
-from bench.store.record import Record, RunFolder
+from bench.store.record import Record
+from bench.store.run_folder import RunFolder
 from bench.store.standing import work_left
 from bench.train.job import Job
 

@@ -29,7 +29,7 @@ def attempt(job: "Job", device: str, progress: Callable[[int], None]) -> str | N
     from filelock import Timeout
 
     from bench.errors import InputError, first_line
-    from bench.store.record import RunFolder
+    from bench.store.run_folder import RunFolder
     from bench.train.capture import CaptureBroke
     from bench.train.hardware import gpu_advice
     from bench.train.run import execute

@@ -1,17 +1,24 @@
-"""The current grid's cells, as a results folder keeps them. Runs that no cell names are not reported."""
+"""The current grid's cells, and those of earlier grids, as a results folder keeps them."""
 
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
+from filelock import FileLock
 from pydantic import Field
 
 from bench.errors import InputError
-from bench.files import write_text
+from bench.files import atomic, write_text
 from bench.settings import Frozen
 from bench.store.protocol import Measure, current_revision
-from bench.store.record import FORMAT_VERSION, read_model
+from bench.store.record import FORMAT_VERSION, readable
 
-PLAN = "plan.json"
+PLAN, GRIDS = "plan.json", "grids"
+SEARCH_SEED = 1_000_000
+"""Trials train with this seed plus the search's own, so that a winner meets only fresh ones."""
+UNNAMED = "000-earlier"
+"""The grid of a folder from 0.3, which kept no copy."""
 
 
 class Length(Frozen):
@@ -68,6 +75,14 @@ class PlannedRun(Frozen):
         return measure in asked if asked else same_protocol
 
 
+class UsersCode(Frozen):
+    """The hash that runs with a user's file were planned under."""
+
+    variant: str
+    architecture: str
+    hash: str
+
+
 class Plan(Frozen):
     format: int = FORMAT_VERSION
     runs: tuple[PlannedRun, ...]
@@ -75,6 +90,13 @@ class Plan(Frozen):
     """The grid's `evaluate` keys, which `bench rescore` starts from."""
     to_come: int = 0
     """Runs of winners whose searches have not ended."""
+    code: tuple[UsersCode, ...] | None = None
+    folder: Path | None = None
+    """Where the results were when this was planned. Format 1 has neither."""
+
+    @property
+    def rows(self) -> set[tuple[str, int]]:
+        return {(run.run_id, length.d_steps) for run in self.runs for length in run.lengths}
 
     @property
     def cells(self) -> int:
@@ -86,13 +108,52 @@ class Plan(Frozen):
         return list({run.run_id: run for run in self.runs}.values())
 
     @classmethod
-    def read(cls, results: Path) -> "Plan":
-        if not (results / PLAN).is_file():
-            raise InputError(f"{results}: not a folder that `bench run` wrote: it has no {PLAN}")
-        return read_model(cls, results / PLAN)
+    def find(cls, results: Path) -> "Plan | None":
+        """From `plan.json`, or if that is lost, from its copy."""
+        return readable(cls, results / PLAN, *(path.with_suffix(".json") for path in _copies(results, ".yaml")[:1]))
 
-    def write(self, results: Path) -> None:
-        write_text(results / PLAN, self.model_dump_json())
+    @classmethod
+    def read(cls, results: Path) -> "Plan":
+        if plan := cls.find(results):
+            return plan
+        if (results / "runs").is_dir():
+            raise InputError(f"{results / PLAN}: missing or damaged; run the grid again, which keeps all finished runs")
+        raise InputError(f"{results}: not a folder that `bench run` wrote: it has no {PLAN}")
+
+    def write(self, results: Path, grid: str, text: bytes) -> None:
+        """With a copy of the grid. An earlier plan goes only if this one has all its rows."""
+        with FileLock(results / ".plan.lock"):
+            if not _copies(results, ".yaml") and (old := Plan.find(results)):
+                write_text(results / GRIDS / f"{UNNAMED}.json", old.model_dump_json())
+            rows, copies = self.rows, _copies(results, ".yaml")
+            numbers = [_number(path) for path in _copies(results, "")]
+            spent = [path for path in _copies(results, ".json") if (readable(Plan, path) or self).rows <= rows]
+            repeated = [copy for copy in copies if copy.read_bytes() == text and copy.with_suffix(".json") in spent]
+            name = copies[0].stem if copies[:1] == repeated[:1] != [] else f"{max(numbers, default=0) + 1:03}-{grid}"
+            content = self.model_dump_json()
+            write_text(results / GRIDS / f"{name}.json", content)
+            with atomic(results / GRIDS / f"{name}.yaml") as partial:
+                partial.write_bytes(text)
+            write_text(results / PLAN, content)
+            for path in (path for path in (*spent, *repeated) if path.stem != name):
+                path.unlink()
+
+
+def _number(path: Path) -> int:
+    return int(path.name.partition("-")[0])
+
+
+def _copies(results: Path, suffix: str) -> list[Path]:
+    """Of grids or of their plans, the newest first."""
+    paths = [path for path in (results / GRIDS).glob(f"*{suffix}") if re.match(r"\d+-", path.name)]
+    return sorted(paths, key=_number, reverse=True)
+
+
+def stored_plans(results: Path) -> Iterator[tuple[str, Plan]]:
+    """Every plan that can be read, by its grid's name, the newest first."""
+    for path in _copies(results, ".json") or [results / PLAN]:
+        if plan := readable(Plan, path):
+            yield UNNAMED if path.name == PLAN else path.stem, plan
 
 
 def real_sheet(results: Path, data_hash: str) -> Path:

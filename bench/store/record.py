@@ -1,25 +1,42 @@
-"""One run's folder, and the rows that it holds."""
+"""What a run has measured, as its `record.json` holds it."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from bench.errors import InputError
-from bench.files import write_text
 from bench.settings import Frozen, M
 from bench.store.protocol import Measure, Score
 
 FORMAT_VERSION = 2
 
 
+class Damaged(InputError):
+    """A stored file is missing, cut or overwritten."""
+
+
 def read_model(model: type[M], path: Path) -> M:
+    content = b""
     try:
-        return model.model_validate_json(path.read_bytes())
-    except ValidationError:
-        raise InputError(f"{path}: damaged, or written by a newer gan-bench; upgrade, or delete it") from None
+        found = model.model_validate_json(content := path.read_bytes())
+    except (ValidationError, FileNotFoundError):
+        found = None
+    if (version := re.match(rb'\{\s*"format":\s*(\d+)', content)) and int(version[1]) > FORMAT_VERSION:
+        raise InputError(f"{path}: written by a newer gan-bench (format {int(version[1])}); upgrade")
+    if found is None:
+        raise Damaged(f"{path}: missing or damaged")
+    return found
+
+
+def readable(model: type[M], *paths: Path) -> M | None:
+    """From the first of these files that is whole."""
+    for path in paths:
+        with suppress(Damaged):
+            return read_model(model, path)
+    return None
 
 
 class Conditions(Frozen):
@@ -84,6 +101,8 @@ class Scored(Frozen):
     measure: Measure
     scores: tuple[Score, ...]
     seconds: float
+    error: str | None = None
+    """Why there are no scores."""
 
 
 class Snapshot(Frozen):
@@ -103,6 +122,9 @@ class Snapshot(Frozen):
     collapse: Collapse
     d_weights: Histogram | None = None
     scored: tuple[Scored, ...] = ()
+    unfinished: bool = False
+    """Until its first scoring has ended, which may still find that the run diverged."""
+    generator_checksum: str | None = None
 
     def lacks(self, measures: Iterable[Measure]) -> list[Measure]:
         taken = {scored.measure for scored in self.scored}
@@ -121,16 +143,21 @@ class Record(Frozen):
     snapshots: dict[int, Snapshot] = {}
     """By the number of discriminator updates."""
     divergence: Divergence | None = None
+    history_lost: bool = False
+    """Until the run has been repeated to its end."""
 
     def diverged_by(self, d_steps: int) -> bool:
         return self.divergence is not None and self.divergence.d_steps <= d_steps and d_steps not in self.snapshots
+
+    def has_finished(self, d_steps: int) -> bool:
+        return self.diverged_by(d_steps) or (d_steps in self.snapshots and not self.snapshots[d_steps].unfinished)
 
     def open_stops(self, stops: Iterable[int], measures: tuple[Measure, ...]) -> list[int]:
         """The evaluations that still lack training or a score."""
         return [
             stop
             for stop in stops
-            if not self.diverged_by(stop) and (stop not in self.snapshots or self.snapshots[stop].lacks(measures))
+            if not self.has_finished(stop) or (stop in self.snapshots and self.snapshots[stop].lacks(measures))
         ]
 
 
@@ -140,87 +167,5 @@ class Heartbeat(Frozen):
     start: int
     d_steps: int
     seconds: float
-
-
-class RunFolder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-
-    @classmethod
-    def of(cls, results: Path, run_id: str) -> "RunFolder":
-        return cls(results / "runs" / run_id)
-
-    @property
-    def log(self) -> Path:
-        return self.path / "log.txt"
-
-    @property
-    def settings(self) -> Path:
-        return self.path / "settings.json"
-
-    @property
-    def record(self) -> Path:
-        return self.path / "record.json"
-
-    @property
-    def history(self) -> Path:
-        return self.path / "history.parquet"
-
-    @property
-    def failure(self) -> Path:
-        """Holds the error of the last attempt, if that failed."""
-        return self.path / "failure.txt"
-
-    @property
-    def broken_capture(self) -> Path:
-        """Tells the next attempt why it must do without CUDA graphs."""
-        return self.path / "broken-capture.txt"
-
-    @property
-    def heartbeat(self) -> Path:
-        return self.path / "progress.json"
-
-    @property
-    def checkpoints(self) -> Path:
-        return self.path / "checkpoints"
-
-    def generator(self, d_steps: int) -> Path:
-        return self.path / "generators" / f"{d_steps:09}.safetensors"
-
-    def sheet(self, d_steps: int) -> Path:
-        return self.path / "samples" / f"{d_steps:09}.png"
-
-    def lock(self) -> FileLock:
-        """Held by the process that works on the run; the system frees it when that process dies."""
-        return FileLock(self.path / ".lock")
-
-    def is_running(self) -> bool:
-        if not (self.path / ".lock").exists():
-            return False
-        try:
-            with self.lock().acquire(timeout=0):
-                return False
-        except Timeout:
-            return True
-
-    def read(self) -> Record:
-        if not self.record.exists():
-            return Record()
-        record = read_model(Record, self.record)
-        if record.format > FORMAT_VERSION:
-            raise InputError(f"{self.record}: written by a newer gan-bench (format {record.format}); upgrade")
-        return record
-
-    def write(self, record: Record) -> None:
-        write_text(self.record, record.model_copy(update={"format": FORMAT_VERSION}).model_dump_json())
-
-    def progress(self) -> Heartbeat | None:
-        return read_model(Heartbeat, self.heartbeat) if self.heartbeat.exists() else None
-
-    def record_failure(self, error: str) -> None:
-        # On a full disk even this fails. The error is still shown, and the run still counts as unfinished.
-        with suppress(OSError):
-            write_text(self.failure, error)
-
-    def error(self) -> str | None:
-        return self.failure.read_text(encoding="utf-8") if self.failure.exists() else None
+    training: bool = False
+    """If so, the file's time is renewed with every update, or every few seconds."""

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from bench.store.plan import Length, PlannedRun
 from bench.store.record import Clocks, Record, Scored, Snapshot
-from bench.store.schema import IDENTITY, RESULT_COLUMN, RESULTS, Row
+from bench.store.schema import IDENTITY, RESULT_COLUMN, RESULTS, SUPERSEDED, Row
 
-_RESERVED = set(RESULTS.names) - {"precision"}
+_RESERVED = {*RESULTS.names, *SUPERSEDED.names} - {"precision"}
 
 
 def identity(run: PlannedRun) -> Row:
@@ -39,11 +39,14 @@ def _measured(run: PlannedRun, record: Record, snapshot: Snapshot) -> Row:
     taken = [scored for seen in (*earlier, snapshot) for scored in _shown(run, seen)]
     seconds = [seen.seconds for seen in (*earlier, snapshot)] + [scored.seconds for scored in taken]
     row["eval_seconds"] = snapshot.clocks.monitor_seconds + sum(seconds)
+    asked_fid = tuple(measure for measure in run.measures if measure.metric == "fid")
+    whole = not record.open_stops((stop for stop in run.every if stop < snapshot.d_steps), asked_fid)
     for score in (score for scored in _shown(run, snapshot) for score in scored.scores):
         row[RESULT_COLUMN.get(score.metric, score.metric)] = score.value
         if score.metric == "fid":
+            fids = [other.value for scored in taken for other in scored.scores if other.metric == "fid"]
             row |= {
-                "fid_best": min(other.value for scored in taken for other in scored.scores if other.metric == "fid"),
+                "fid_best": min(fids) if whole else None,
                 "fid_features": score.features,
                 "fid_weights": score.weights,
                 "fid_reference": run.protocol.reference,
@@ -57,9 +60,23 @@ def _outcome(run: PlannedRun, record: Record, error: str | None, length: Length)
     if record.divergence and record.diverged_by(length.d_steps):
         end = record.divergence
         return {"status": "diverged", "error": end.reason} | _work(run, end.d_steps, end.g_steps) | _times(end.clocks)
-    if record.open_stops([*(stop for stop in run.every if stop < length.d_steps), length.d_steps], run.measures):
+    if not record.has_finished(length.d_steps):
         return None if error is None else {"status": "failed", "error": error}
-    return {"status": "ok"} | _measured(run, record, record.snapshots[length.d_steps])
+    snapshot = record.snapshots[length.d_steps]
+    # A finished row stays, with null for a score that is still to come or that failed.
+    errors = [scored.error for scored in _shown(run, snapshot)] + [error if snapshot.lacks(run.measures) else None]
+    return {"status": "ok", "error": next(filter(None, errors), None)} | _measured(run, record, snapshot)
+
+
+def unscored(run: PlannedRun, record: Record) -> int:
+    """The finished rows that wait for a score."""
+    return sum(
+        record.has_finished(length.d_steps)
+        and bool(
+            record.open_stops([*(stop for stop in run.every if stop < length.d_steps), length.d_steps], run.measures)
+        )
+        for length in run.lengths
+    )
 
 
 def result_rows(run: PlannedRun, record: Record, error: str | None) -> Iterator[Row]:

@@ -8,9 +8,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bench.errors import InputError
+from bench.errors import InputError, first_line
 from bench.files import atomic
-from bench.store.record import FORMAT_VERSION
+from bench.store.record import FORMAT_VERSION, Damaged
 
 Row = dict[str, Any]
 TEXT, WHOLE, REAL, FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
@@ -84,21 +84,29 @@ def to_table(rows: Sequence[Row], schema: pa.Schema) -> pa.Table:
     return table
 
 
+def table_bytes(table: pa.Table, facts: Mapping[str, int] | None = None) -> bytes:
+    metadata, sink = {"gan_bench": json.dumps({"format": FORMAT_VERSION, **(facts or {})})}, pa.BufferOutputStream()
+    pq.write_table(table.replace_schema_metadata(metadata), sink, compression="zstd", write_page_checksum=True)
+    return sink.getvalue().to_pybytes()
+
+
 def write_table(path: Path, table: pa.Table, facts: Mapping[str, int] | None = None) -> None:
-    metadata = {"gan_bench": json.dumps({"format": FORMAT_VERSION, **(facts or {})})}
     with atomic(path) as partial:
-        pq.write_table(table.replace_schema_metadata(metadata), partial, compression="zstd")
+        partial.write_bytes(table_bytes(table, facts))
 
 
 def facts_of(table: pa.Table) -> dict[str, int]:
     return json.loads((table.schema.metadata or {}).get(b"gan_bench", "{}"))
 
 
-def read_table(path: Path) -> pa.Table:
+def read_table(path: Path, content: bytes | None = None) -> pa.Table:
     try:
-        table = pq.ParquetFile(path).read(use_threads=False)
+        with pq.ParquetFile(pa.BufferReader(content) if content else path, page_checksum_verification=True) as file:
+            table, rows = file.read(use_threads=False), file.metadata.num_rows
+        if len(table) != rows:
+            raise OSError("rows are missing")
     except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{path}: missing or damaged ({error})") from None
+        raise Damaged(f"{path}: missing or damaged ({first_line(error)})") from None
     if (version := facts_of(table).get("format", FORMAT_VERSION)) > FORMAT_VERSION:
         raise InputError(f"{path}: written by a newer gan-bench (format {version}); upgrade")
     return table

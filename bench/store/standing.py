@@ -8,9 +8,11 @@ from typing import Literal
 
 from bench.store.plan import PlannedRun
 from bench.store.protocol import Measure
-from bench.store.record import Heartbeat, Record, RunFolder
+from bench.store.record import Heartbeat, Record
+from bench.store.run_folder import RunFolder
 
 State = Literal["done", "diverged", "running", "waiting", "failed"]
+STALL_SECONDS = 120
 SECONDS_PER_SAMPLE = {"classifier": 2e-4, None: 1e-4}
 SECONDS_PER_SAMPLE_OTHERWISE = 0.06
 
@@ -34,17 +36,26 @@ class Standing:
     record: Record
     state: State
     progress: Heartbeat | None = None
+    damaged: tuple[Path, ...] = ()
 
     @classmethod
     def of(cls, run: PlannedRun, results: Path) -> "Standing":
         folder = RunFolder.of(results, run.run_id)
-        record, stops = folder.read(), run.stops
-        if not record.open_stops(stops, run.measures):
-            return cls(run, folder, record, "diverged" if record.diverged_by(stops[-1]) else "done")
         if not folder.path.exists():
-            return cls(run, folder, record, "waiting")
+            return cls(run, folder, Record(), "waiting")
+        record, stops = folder.read(), run.stops
+        damaged = tuple(folder.damaged(record))
+        damaged = () if damaged and folder.is_running() else damaged
+        if not record.open_stops(stops, run.measures) and not folder.has_lost_history(record):
+            return cls(run, folder, record, "diverged" if record.diverged_by(stops[-1]) else "done", None, damaged)
         state: State = "running" if folder.is_running() else "failed" if folder.error() else "waiting"
-        return cls(run, folder, record, state, folder.progress())
+        return cls(run, folder, record, state, folder.progress(), damaged)
+
+    @property
+    def stalled_seconds(self) -> float:
+        """How long a running run's latest update has taken so far, if that is long."""
+        training = self.state == "running" and self.progress and self.progress.training
+        return seconds if training and (seconds := self.folder.silent_seconds()) > STALL_SECONDS else 0
 
     @property
     def has_work(self) -> bool:

@@ -1,76 +1,165 @@
-"""The three tables of a results folder: built from the plan and the runs, written, and read."""
+"""A results folder's tables, of the current grid and of superseded rows: kept up to date, and read."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
-import numpy as np
-import pyarrow as pa
 from filelock import FileLock
 
 from bench.errors import InputError
-from bench.store.plan import PLAN, Plan, PlannedRun
-from bench.store.record import RunFolder
-from bench.store.rows import identity, result_rows, score_rows
-from bench.store.schema import HISTORY, RESULTS, SCORES, Row, facts_of, read_table, to_table, write_table
+from bench.store import notices, superseded
+from bench.store.building import NAMES, Tables, beyond, from_runs, keys_of, of_runs, selected
+from bench.store.plan import PLAN, UNNAMED, Plan
+from bench.store.record import FORMAT_VERSION, Damaged
+from bench.store.run_folder import RunFolder
+from bench.store.schema import facts_of, read_table, write_table
 
-NAMES = "results", "scores", "history"
+GRID = "superseded_grid"
+ROW = "run_id", "epochs"
 
 
 @dataclass(frozen=True)
-class Tables:
-    results: pa.Table
-    scores: pa.Table
-    history: pa.Table
+class Results:
+    current: Tables
+    superseded: Tables
+    """With the column `superseded_grid`."""
     cells: int
-    """How many rows the results have once the grid is done."""
+    """How many rows the current results have once the grid is done."""
+    unscored: int = 0
+    """How many of them wait for a score."""
+
+    def together(self) -> Tables:
+        return Tables.joined(
+            [self.current.with_column("superseded", False), self.superseded.with_column("superseded", True)]
+        )
 
 
-def _history(run: PlannedRun, folder: RunFolder) -> pa.Table:
-    table = read_table(folder.history)
-    table = table.slice(0, np.searchsorted(table["d_steps"].to_numpy(), run.stops[-1], side="right"))
-    for name, value in identity(run).items():
-        table = table.append_column(name, pa.repeat(pa.scalar(value, HISTORY.field(name).type), len(table)))
-    return table
+def _stored(folder: Path) -> Tables:
+    return Tables(*(read_table(folder / f"{name}.parquet") for name in NAMES))
 
 
-def build_tables(results: Path) -> Tables:
-    plan = Plan.read(results)
-    cells: list[Row] = []
-    scores: list[Row] = []
-    histories = [HISTORY.empty_table()]
-    for run in plan.runs:
-        folder = RunFolder.of(results, run.run_id)
-        record = folder.read()
-        cells += result_rows(run, record, folder.error())
-        scores += score_rows(run, record)
-        if folder.history.exists():
-            histories.append(_history(run, folder))
-    history = pa.concat_tables(histories, promote_options="permissive").combine_chunks()
-    return Tables(to_table(cells, RESULTS), to_table(scores, SCORES), history, plan.cells)
+def _of_grids(results: Path, runs: Iterator[superseded.Superseded]) -> Tables:
+    parts = [Tables.joined([]).with_column(GRID, None)]
+    for grid, group in groupby(runs, lambda each: each.grid):
+        parts.append(from_runs(results, [each.run for each in group]).tables.with_column(GRID, grid))
+    return Tables.joined(parts)
 
 
-def write_tables(results: Path) -> Tables:
+def _adding(tables: Tables, more: Tables, *others: Tables) -> Tables:
+    """`more` brings its results, and the scores and history that none of the others has."""
+    scores, history = more.scores, more.history
+    for each in (tables, *others):
+        scores, history = beyond(scores, each.scores), beyond(history, each.history)
+    return Tables.joined([tables, Tables(more.results, scores, history)])
+
+
+def _only_in_tables(stored: Tables, taken: set[tuple], without_history: set[str]) -> Tables:
+    """Finished rows that the runs' folders no longer give, with the scores and history of their runs."""
+    rows = zip(keys_of(stored.results, ROW), stored.results["status"].to_pylist(), strict=True)
+    lost = selected(stored.results, [key not in taken and status != "failed" for key, status in rows])
+    run_ids = set(lost["run_id"].to_pylist())
+    return Tables(lost, of_runs(stored.scores, run_ids), of_runs(stored.history, run_ids | without_history))
+
+
+def _split(lost: Tables, plan: Plan) -> tuple[Tables, Tables]:
+    """What the plan names in the same words, and the rest."""
+    ends = {(run.run_id, run.variant_arm, run.dataset_arm, run.trial): run for run in plan.runs}
+
+    def is_named(name: str, row: tuple) -> bool:
+        run, (epochs, d_steps) = ends.get(row[:4]), row[4:]
+        if run is None or name != "results":
+            return run is not None and d_steps <= run.stops[-1]
+        return any(length.epochs == epochs for length in run.lengths)
+
+    columns = "run_id", "variant_arm", "dataset_arm", "trial", "epochs", "d_steps"
+    named = [[is_named(name, row) for row in keys_of(table, columns)] for name, table in zip(NAMES, lost, strict=True)]
+    return Tables(*map(selected, lost, named)), Tables(*map(selected, lost, ([not n for n in each] for each in named)))
+
+
+def _finished(tables: Tables) -> set[tuple]:
+    return {key[:-1] for key in keys_of(tables.results, (*ROW, "status")) if key[-1] != "failed"}
+
+
+def build(results: Path, plan: Plan) -> Results:
+    """From the runs' folders. What those have lost is taken from the tables as they were last written."""
+    built = from_runs(results, plan.runs)
+    current, earlier = built.tables, Tables.joined([]).with_column(GRID, None)
+    earlier = _adding(earlier, _of_grids(results, superseded.of_earlier_grids(results, plan.rows)), current)
+    for folder in (results, results / "superseded"):
+        with suppress(Damaged):
+            lost = _only_in_tables(_stored(folder), _finished(current) | _finished(earlier), built.without_history)
+            named, others = _split(lost, plan) if folder == results else (Tables.joined([]), lost)
+            failed = set(keys_of(named.results, ROW))
+            kept = selected(current.results, [key not in failed for key in keys_of(current.results, ROW)])
+            current = _adding(Tables(kept, current.scores, current.history), named)
+            earlier = _adding(earlier, others if folder != results else others.with_column(GRID, UNNAMED), current)
+    known = {run.run_id for run in plan.runs} | set(earlier.results["run_id"].to_pylist())
+    earlier = _adding(earlier, _of_grids(results, superseded.of_no_grid(results, known)))
+    return Results(current, earlier, plan.cells, built.unscored)
+
+
+def write_tables(results: Path) -> Results:
     with FileLock(results / ".tables.lock"):
-        tables = build_tables(results)
-        for name in reversed(NAMES):
-            write_table(results / f"{name}.parquet", getattr(tables, name), {"cells": tables.cells})
-    return tables
+        found = build(results, Plan.read(results))
+        facts = {"cells": found.cells, "unscored": found.unscored}
+        # Superseded rows first: a kill in between then leaves a row twice, and never loses it.
+        for folder, tables in ((results / "superseded", found.superseded), (results, found.current)):
+            if folder == results or folder.exists() or len(tables.results):
+                for name in reversed(NAMES):
+                    write_table(folder / f"{name}.parquet", getattr(tables, name), facts)
+    return found
+
+
+def _read_stored(results: Path) -> Results:
+    current, facts = (tables := _stored(results)), facts_of(tables.results)
+    folder = results / "superseded"
+    earlier = _stored(folder) if folder.exists() else Tables.joined([]).with_column(GRID, None)
+    return Results(current, earlier, facts.get("cells", len(current.results)), facts.get("unscored", 0))
 
 
 def _are_current(results: Path) -> bool:
-    paths = [results / f"{name}.parquet" for name in NAMES]
-    if not all(path.is_file() and path.stat().st_size for path in paths):
-        return False
     # Every change to a run renames a file into its folder, which renews the folder's time.
-    written = min(path.stat().st_mtime_ns for path in paths)
+    written = min((results / f"{name}.parquet").stat().st_mtime_ns for name in NAMES)
     return all(path.stat().st_mtime_ns < written for path in [results / PLAN, *(results / "runs").iterdir()])
 
 
-def read_tables(results: Path) -> Tables:
+def read_tables(results: Path) -> Results:
     """The stored tables, or fresh ones where the runs have moved on, as they do while a grid is running."""
-    if (results / PLAN).exists() and (results / "runs").is_dir() and not _are_current(results):
-        return build_tables(results)
-    if not (results / "results.parquet").exists():
+    if (results / "runs").is_dir():
+        with suppress(Damaged, FileNotFoundError):
+            stored = _read_stored(results) if _are_current(results) else None
+            if stored and facts_of(stored.current.results)["format"] == FORMAT_VERSION:
+                return stored
+        if plan := Plan.find(results):
+            return build(results, plan)
+    if not (results / "results.parquet").exists() and not (results / "runs").is_dir():
         raise InputError(f"{results}: holds no results; name a folder that `bench run` wrote")
-    cells, scores, history = (read_table(results / f"{name}.parquet") for name in NAMES)
-    return Tables(cells, scores, history, facts_of(cells).get("cells", len(cells)))
+    if not (results / "results.parquet").exists():
+        Plan.read(results)
+    return _read_stored(results)
+
+
+def holds_only_tables(results: Path) -> bool:
+    """Whether there are finished rows and no runs. Training would then replace the only copy of their numbers."""
+    if any((results / "runs").glob("*/")) or not (results / "results.parquet").exists():
+        return False
+    with suppress(Damaged):
+        return any(status != "failed" for status in read_table(results / "results.parquet")["status"].to_pylist())
+    return False
+
+
+def notices_of(results: Path, found: Results, shows_superseded: bool) -> Iterator[str]:
+    yield from notices.superseded(results, 0 if shows_superseded else len(found.superseded.results))
+    damaged = notices.damaged_plan(results)
+    if plan := Plan.find(results):
+        yield from notices.edited_code(results, plan)
+        folders = [RunFolder.of(results, run.run_id) for run in plan.distinct]
+        damaged += [
+            path
+            for each in folders
+            if each.path.exists() and not each.is_running()
+            for path in each.damaged(each.read())
+        ]
+    yield from notices.damage(damaged)

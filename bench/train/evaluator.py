@@ -104,13 +104,18 @@ def take_measures(
     fakes: dict[int, SampleSet] = {}
     for measure in measures:
         metric = METRICS[measure.metric]
+        scores, error = [], None
         with timed(device) as span:
-            if measure.samples not in fakes:
-                fakes[measure.samples] = SampleSet.of(generate(generator, recipe, measure.samples, device))
-            extractor = load_extractor(weights[metric.uses], device) if metric.uses in weights else None
-            real = real_side(dataset, measure.samples, measure.reference)
-            scores = metric(Comparison(real, fakes[measure.samples], device, extractor))
-        yield Scored(measure=measure, scores=tuple(scores), seconds=span.seconds)
+            try:
+                if measure.samples not in fakes:
+                    fakes[measure.samples] = SampleSet.of(generate(generator, recipe, measure.samples, device))
+            except NotFinite:
+                error = "some samples were NaN or infinite"
+            else:
+                extractor = load_extractor(weights[metric.uses], device) if metric.uses in weights else None
+                real = real_side(dataset, measure.samples, measure.reference)
+                scores = metric(Comparison(real, fakes[measure.samples], device, extractor))
+        yield Scored(measure=measure, scores=tuple(scores), seconds=span.seconds, error=error)
 
 
 def extract_references(

@@ -7,8 +7,8 @@ import torch
 from tqdm import tqdm
 
 from bench.errors import InputError
-from bench.store.record import RunFolder, read_model
-from bench.train.job import RunSettings
+from bench.store.run_folder import RunFolder
+from bench.train.job import read_settings
 from bench.train.sampling import EVALUATION_SEED, sample_batches
 from bench.train.sheets import to_picture
 
@@ -18,14 +18,14 @@ def export_samples(
 ) -> int:
     """Without a seed, these are the samples that the run was scored on. Returns the generator's update."""
     folder = RunFolder(run)
-    if not folder.settings.is_file():
+    if not folder.settings.is_file() and not folder.record.is_file():
         raise InputError(f"{run}: not a run's folder; those are RESULTS/runs/RUN_ID, with the ids of results.parquet")
     stored = sorted(folder.read().snapshots)
     if not stored or d_steps not in (None, *stored):
         raise InputError(f"{run}: has no such generator; it has those of discriminator updates {stored}")
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out}: is not empty, and old files would be scored along with the new; choose another --out")
-    settings, d_steps = read_model(RunSettings, folder.settings), d_steps or stored[-1]
+    settings, d_steps = read_settings(folder), d_steps or stored[-1]
     generator = settings.generator(folder, d_steps, device)
     batches = sample_batches(generator, settings.recipe, count, device, EVALUATION_SEED if seed is None else seed)
     out.mkdir(parents=True, exist_ok=True)

@@ -1,13 +1,15 @@
 """A run's history: when a row is due, and what the updates since the last one come to."""
 
+from bisect import bisect_right
 from collections import defaultdict
-from pathlib import Path
+from operator import itemgetter
 
 import numpy as np
 import torch
 
 from bench.metrics.discriminator import training_accuracy
-from bench.store.schema import RUN_HISTORY, Row, read_table, to_table, write_table
+from bench.store.run_folder import RunFolder
+from bench.store.schema import RUN_HISTORY, Row, to_table
 from bench.train.trainer import Update
 
 LOSSES = "d_loss", "g_loss"
@@ -60,15 +62,24 @@ def summarise(turns: list[list[Update]], start: int, threshold: float | None) ->
 
 
 class History:
-    """Rows are only ever added at the end, so a stretch that is trained twice is recorded once."""
+    """In the order of the updates. A stretch that is trained twice is recorded once."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self.rows: list[Row] = read_table(path).to_pylist() if path.exists() else []
+    def __init__(self, folder: RunFolder) -> None:
+        self._folder, table = folder, folder.read_history()
+        self.rows: list[Row] = [] if table is None else table.to_pylist()
 
     @property
     def end(self) -> int:
         return self.rows[-1]["d_steps"] if self.rows else 0
 
+    def _after(self, d_steps: int) -> int:
+        return bisect_right(self.rows, d_steps, key=itemgetter("d_steps"))
+
+    def following(self, d_steps: int) -> Row | None:
+        return self.rows[self._after(d_steps)] if d_steps < self.end else None
+
+    def add(self, row: Row) -> None:
+        self.rows.insert(self._after(row["d_steps"]), row)
+
     def save(self) -> None:
-        write_table(self._path, to_table(self.rows, RUN_HISTORY))
+        self._folder.write_history(to_table(self.rows, RUN_HISTORY))

@@ -1,5 +1,6 @@
 """What a worker is told about a run, and what a run's folder says about itself."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import torch
@@ -8,42 +9,83 @@ from torch import nn
 from bench.data.dataset import Dataset
 from bench.data.spec import DataSpec
 from bench.errors import InputError
+from bench.files import atomic, write_text
 from bench.metrics.features.weights import Weights
 from bench.settings import Frozen
-from bench.store.code import code_hash, is_file
+from bench.store.code import code_hash, is_file, users_code
 from bench.store.protocol import Measure
-from bench.store.record import RunFolder
+from bench.store.record import Damaged, readable
+from bench.store.run_folder import RunFolder
 from bench.train.catalog import variant_class
-from bench.train.checkpoints import read_tensors
+from bench.train.checkpoints import Checkpoints, read_tensors
 from bench.train.settings import Recipe
 from bench.train.trainer import place
 
-CHECKPOINT_SECONDS = 60.0
+CHECKPOINT_SECONDS, STALL_SECONDS = 60.0, 1800.0
 
 
 class RunSettings(Frozen):
     """A run's `settings.json`."""
 
+    format: int = 1
     recipe: Recipe
     code_hash: str
     data: DataSpec
     dataset: Dataset
 
-    def check_code(self) -> None:
-        names = self.recipe.variant, self.recipe.architecture
-        if (files := " or ".join(filter(is_file, names))) and code_hash(*names) != self.code_hash:
-            raise InputError(f"{files}: edited since this run was planned; restore it, or run the grid again")
+    def write(self, folder: RunFolder) -> None:
+        write_text(folder.settings, self.model_dump_json(indent=2))
+
+    def _files(self) -> dict[str, str]:
+        return {"variant": self.recipe.variant, "architecture": self.recipe.architecture}
+
+    def _is_own_code(self, files: dict[str, str]) -> bool:
+        with suppress(InputError):
+            return not any(map(is_file, files.values())) or code_hash(**files) == self.code_hash
+        return False
+
+    def _copies(self, folder: RunFolder) -> dict[str, str]:
+        place = folder.source.resolve()
+        return {
+            role: str(place / role / Path(name).name) if is_file(name) else name for role, name in self._files().items()
+        }
+
+    def keep_source(self, folder: RunFolder) -> None:
+        """Copy the user's files into the run's folder, unless they are there or have changed."""
+        if self._is_own_code(self._copies(folder)) or not self._is_own_code(self._files()):
+            return
+        for role, name in self._files().items():
+            for file, content in (item for code in users_code(name) for item in code.files.items()):
+                if file.is_relative_to(root := Path(name).parent):
+                    with atomic(folder.source / role / file.relative_to(root)) as partial:
+                        partial.write_bytes(content)
+
+    def runnable(self, folder: RunFolder) -> Recipe:
+        """With the user's files while they are unchanged, as they may open others beside them; else the copies."""
+        for files in (self._files(), self._copies(folder)):
+            if self._is_own_code(files):
+                return self.recipe.model_copy(update=files)
+        names = " or ".join(filter(is_file, self._files().values()))
+        raise InputError(f"{names}: edited or gone, and {folder.source} has no copy as this run had it; restore it")
 
     def generator(self, folder: RunFolder, d_steps: int, device: torch.device) -> nn.Module:
-        self.check_code()
-        if (state := read_tensors(folder.generator(d_steps))) is None:
-            raise InputError(f"{folder.generator(d_steps)}: missing or damaged; delete {folder.path} to train it again")
+        """From its own file, or else from a checkpoint at that update."""
+        recipe, path = self.runnable(folder), folder.generator(d_steps)
+        if (state := read_tensors(path)) is None:
+            if (checkpoint := Checkpoints(folder).at(d_steps)) is None:
+                raise Damaged(f"{path}: missing or damaged; delete {folder.path} and run the grid to train it again")
+            state = checkpoint.generator()
         with torch.random.fork_rng([]):
-            variant = variant_class(self.recipe.variant)(**self.recipe.options)
-            generator = variant.networks(self.recipe.build_architecture()).g
+            generator = variant_class(recipe.variant)(**recipe.options).networks(recipe.build_architecture()).g
         generator.load_state_dict(state)
         place(generator, device)
         return generator
+
+
+def read_settings(folder: RunFolder) -> RunSettings:
+    if settings := readable(RunSettings, folder.settings):
+        return settings
+    raise Damaged(f"{folder.settings}: missing or damaged; run the grid again, which rebuilds it")
 
 
 class Job(Frozen):
@@ -57,3 +99,16 @@ class Job(Frozen):
     threads: int
     runs_per_device: int
     checkpoint_seconds: float = CHECKPOINT_SECONDS
+    stall_seconds: float = STALL_SECONDS
+    trains: bool = True
+    """A job of `bench rescore` does not. It leaves the run's outcome as it is, even if it fails."""
+
+    def record_failure(self, error: str) -> None:
+        if self.trains:
+            RunFolder(self.folder).record_failure(error)
+
+    def is_done(self) -> bool:
+        record = (folder := RunFolder(self.folder)).read()
+        return not record.open_stops(self.stops, self.measures) and not (
+            self.trains and folder.has_lost_history(record)
+        )

@@ -1,85 +1,143 @@
 """The run function that every back end calls: do what a job's folder still lacks."""
 
 import logging
-import time
-from contextlib import ExitStack, closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from typing import Any
 
 import torch
+from torch import nn
 
-from bench.files import write_text
 from bench.metrics.features.extractor import full_float32
-from bench.store.record import Divergence, Heartbeat, Record, RunFolder, Snapshot
+from bench.store.record import Damaged, Divergence, Snapshot
+from bench.store.run_folder import RunFolder
+from bench.train.checkpoints import checksum, write_tensors
 from bench.train.evaluator import extract_references, take_measures
 from bench.train.hardware import set_up
 from bench.train.job import Job
-from bench.train.sampling import NotFinite
+from bench.train.pulse import Progress, Pulse
 from bench.train.stopwatch import timed
-from bench.train.training import Progress, RunInProgress
-
-HEARTBEAT_SECONDS = 5
+from bench.train.training import RunInProgress
 
 log = logging.getLogger(__name__)
 
 
-def _with(record: Record, snapshot: Snapshot) -> Record:
-    return record.model_copy(update={"snapshots": record.snapshots | {snapshot.d_steps: snapshot}})
+class _Attempt:
+    def __init__(self, job: Job, device: torch.device, progress: Progress, stack: ExitStack) -> None:
+        self._job, self._device, self._folder, self._stack = job, device, RunFolder(job.folder), stack
+        self._record, self._pulse = self._folder.read(), Pulse(self._folder, progress, job.stall_seconds)
+        self._run: RunInProgress | None = None
+        with timed(device) as self._setup:
+            extract_references(job.settings.dataset, job.measures, job.weights, device)
 
+    def complete(self) -> None:
+        """A generator that is lost for good fails the job, but only after the other evaluations."""
+        job, losses = self._job, []
+        if job.trains and self._folder.has_lost_history(self._record):
+            self._repeat_for_history()
+        for stop in self._record.open_stops(job.stops, job.measures):
+            try:
+                divergence = self._evaluate(stop)
+            except Damaged as error:
+                losses.append(error)
+                continue
+            if divergence:
+                log.warning("diverged: %s", divergence.reason)
+                sound = {at: snapshot for at, snapshot in self._record.snapshots.items() if at != stop}
+                self._update(snapshots=sound, divergence=divergence)
+                break
+            self._pulse.report(stop)
+        if losses:
+            raise losses[0]
 
-def _score(job: Job, snapshot: Snapshot, device: torch.device) -> Snapshot | Divergence:
-    """Always from the stored weights, so that a score taken later equals one taken at once."""
-    settings, measures = job.settings, snapshot.lacks(job.measures)
-    generator = settings.generator(RunFolder(job.folder), snapshot.d_steps, device)
-    try:
-        scored = tuple(take_measures(generator, settings.recipe, settings.dataset, measures, job.weights, device))
-    except NotFinite:
-        reason = f"some samples were NaN or infinite at discriminator update {snapshot.d_steps:,}"
-        return Divergence(d_steps=snapshot.d_steps, g_steps=snapshot.g_steps, reason=reason, clocks=snapshot.clocks)
-    log.info("update %d: %s", snapshot.d_steps, {s.metric: round(s.value, 4) for each in scored for s in each.scores})
-    return snapshot.model_copy(update={"scored": snapshot.scored + scored})
+    def _update(self, **changes: Any) -> None:
+        self._record = self._record.model_copy(update=changes)
+        self._folder.write(self._record)
 
+    def _keep(self, snapshot: Snapshot, **changes: Any) -> Snapshot:
+        snapshot = snapshot.model_copy(update=changes)
+        self._update(snapshots=self._record.snapshots | {snapshot.d_steps: snapshot})
+        return snapshot
 
-def _with_heartbeat(folder: RunFolder, progress: Progress) -> Progress:
-    """Also leaves the progress in the folder, for `bench status` and for launchers on other machines."""
-    first: tuple[int, float] | None = None
-    due = 0.0
+    @contextmanager
+    def _training(self) -> Iterator[RunInProgress]:
+        """The networks are built on first use, and only ever go forward."""
+        with self._pulse.watching():
+            if self._run is None:
+                self._run = RunInProgress(self._job, self._device, self._pulse, self._setup.seconds)
+                self._stack.enter_context(closing(self._run))
+            yield self._run
 
-    def report(d_steps: int) -> None:
-        nonlocal first, due
-        now = time.monotonic()
-        first = first or (d_steps, now)
-        if now >= due:
-            beat, due = Heartbeat(start=first[0], d_steps=d_steps, seconds=now - first[1]), now + HEARTBEAT_SECONDS
-            write_text(folder.heartbeat, beat.model_dump_json())
-        progress(d_steps)
+    def _repeat_for_history(self) -> None:
+        log.warning("%s is lost; training again to rebuild it", self._folder.history)
+        self._update(history_lost=True)
+        diverged = [stop for stop in self._job.stops if self._record.diverged_by(stop)]
+        with self._training() as run:
+            for stop in sorted([*self._record.snapshots, *diverged[:1]]):
+                if run.train_to(stop):
+                    break
+        self._update(history_lost=False)
+        run.close()
+        self._run = None
 
-    return report
+    def _generator(self, snapshot: Snapshot) -> nn.Module:
+        """A lost one is trained again, and is used only if it comes out the same to the bit."""
+        settings, stop = self._job.settings, snapshot.d_steps
+        try:
+            return settings.generator(self._folder, stop, self._device)
+        except Damaged:
+            if not (self._job.trains and snapshot.generator_checksum):
+                raise
+            with self._training() as run:
+                if run.train_to(stop) or checksum(weights := run.generator_state()) != snapshot.generator_checksum:
+                    raise
+            write_tensors(self._folder.generator(stop), weights)
+        return settings.generator(self._folder, stop, self._device)
+
+    def _evaluate(self, stop: int) -> Divergence | None:
+        snapshot = self._record.snapshots.get(stop)
+        if snapshot is None:
+            with self._training() as run:
+                outcome = run.reach(stop)
+            if isinstance(outcome, Divergence):
+                return outcome
+            snapshot = self._keep(outcome)
+        return self._score(snapshot)
+
+    def _score(self, snapshot: Snapshot) -> Divergence | None:
+        """Always from the stored weights, so that a score taken later equals one taken at once."""
+        job, settings, taken = self._job, self._job.settings, snapshot.scored
+        if measures := snapshot.lacks(job.measures):
+            generator = self._generator(snapshot)
+            for scored in take_measures(
+                generator, settings.recipe, settings.dataset, measures, job.weights, self._device
+            ):
+                if scored.error and snapshot.unfinished:
+                    reason = f"{scored.error} at discriminator update {snapshot.d_steps:,}"
+                    return Divergence(
+                        reason=reason, **{key: getattr(snapshot, key) for key in ("d_steps", "g_steps", "clocks")}
+                    )
+                log.info(
+                    "update %d: %s",
+                    snapshot.d_steps,
+                    scored.error or {s.metric: round(s.value, 4) for s in scored.scores},
+                )
+                taken += (scored,)
+                if not snapshot.unfinished:
+                    self._keep(snapshot, scored=taken)
+        self._keep(snapshot, scored=taken, unfinished=False)
+        return None
 
 
 def execute(job: Job, device: torch.device, progress: Progress = lambda d_steps: None) -> None:
     """The caller holds the run's lock."""
-    folder, run = RunFolder(job.folder), None
-    progress = _with_heartbeat(folder, progress)
+    folder = RunFolder(job.folder)
     set_up(job.threads)
-    folder.failure.unlink(missing_ok=True)
-    for leftover in folder.path.rglob(".partial-*"):
-        leftover.unlink()
-    write_text(folder.settings, job.settings.model_dump_json(indent=2))
-    record = folder.read()
-    with timed(device) as setup:
-        extract_references(job.settings.dataset, job.measures, job.weights, device)
+    for leftover in [*folder.path.rglob(".partial-*"), folder.stall]:
+        if folder.source not in leftover.parents:
+            leftover.unlink(missing_ok=True)
+    if job.trains:
+        folder.failure.unlink(missing_ok=True)
+        job.settings.write(folder)
     with ExitStack() as stack, full_float32():
-        for stop in record.open_stops(job.stops, job.measures):
-            outcome: Snapshot | Divergence | None = record.snapshots.get(stop)
-            if outcome is None:
-                run = run or stack.enter_context(closing(RunInProgress(job, device, progress, setup.seconds)))
-                outcome = run.reach(stop)
-            if isinstance(outcome, Snapshot) and outcome.lacks(job.measures):
-                folder.write(record := _with(record, outcome))
-                outcome = _score(job, outcome, device)
-            if isinstance(outcome, Divergence):
-                log.warning("diverged: %s", outcome.reason)
-                sound = {at: snapshot for at, snapshot in record.snapshots.items() if at != stop}
-                folder.write(Record(snapshots=sound, divergence=outcome))
-                return
-            folder.write(record := _with(record, outcome))
-            progress(stop)
+        _Attempt(job, device, progress, stack).complete()

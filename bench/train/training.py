@@ -2,39 +2,38 @@
 
 import logging
 import time
-from collections.abc import Callable
+from contextlib import suppress
 
 import torch
 
 from bench.files import write_text
-from bench.store.record import Conditions, Divergence, RunFolder, Snapshot
+from bench.store.record import Conditions, Divergence, Snapshot
+from bench.store.run_folder import RunFolder
+from bench.store.schema import Row
 from bench.train.capture import CaptureBroke, can_capture, speed_up
-from bench.train.checkpoints import Checkpoints, write_tensors
+from bench.train.checkpoints import Checkpoints, checksum, write_tensors
 from bench.train.evaluator import Monitor, discriminator_accuracy, weight_histogram
 from bench.train.hardware import device_name
 from bench.train.history import Diverged, History, next_check, summarise
 from bench.train.job import Job
+from bench.train.pulse import Pulse
 from bench.train.sampling import NotFinite, generate
 from bench.train.sheets import sheet_count, write_sheet
 from bench.train.stopwatch import Stopwatch, timed
-from bench.train.trainer import Trainer
+from bench.train.trainer import State, Trainer
 from bench.version import VERSION
-
-Progress = Callable[[int], None]
-"""Is told the number of discriminator updates done."""
 
 log = logging.getLogger(__name__)
 
 
 class RunInProgress:
-    def __init__(self, job: Job, device: torch.device, progress: Progress, earlier_setup: float) -> None:
-        self._job, self._folder, self._progress = job, RunFolder(job.folder), progress
-        recipe, self._dataset = job.settings.recipe, job.settings.dataset
+    def __init__(self, job: Job, device: torch.device, pulse: Pulse, earlier_setup: float) -> None:
+        self._job, self._folder, self._pulse = job, RunFolder(job.folder), pulse
+        recipe, self._dataset = job.settings.runnable(self._folder), job.settings.dataset
         with timed(device) as setup:
-            job.settings.check_code()
             self._trainer = Trainer(recipe, self._dataset.subset("train"), device)
             self._monitor = Monitor(self._dataset, device)
-            self._history, self._checkpoints = History(self._folder.history), Checkpoints(self._folder.checkpoints)
+            self._history, self._checkpoints = History(self._folder), Checkpoints(self._folder)
             capture = can_capture(device) and recipe.training.execution == "auto"
             self._fallback = self._capture() if capture else None
         conditions = Conditions(
@@ -64,43 +63,65 @@ class RunInProgress:
         self._trainer.steps.clear()
 
     def reach(self, stop: int) -> Snapshot | Divergence:
+        """Train to there, and store the generator with its sheet of samples."""
+        try:
+            return self.train_to(stop) or self._snapshot()
+        except NotFinite:
+            return self._divergence(Diverged(self._trainer.d_steps, "a network's output"))
+
+    def train_to(self, stop: int) -> Divergence | None:
         trainer = self._trainer
-        if found := self._checkpoints.furthest(trainer.d_steps, stop):
-            trainer.restore(found[0])
-            self._watch.resume(found[1])
+        # A checkpoint beyond the history's end means that rows were lost, which only training again can give.
+        if found := self._checkpoints.furthest(trainer.d_steps, min(stop, self._history.end)):
+            trainer.restore(found.state)
+            self._watch.resume(found.clocks)
             log.info("resumed at update %d", trainer.d_steps)
         try:
             while trainer.d_steps < stop:
                 self._train_one_interval(stop)
-            return self._snapshot()
         except NotFinite:
-            error = Diverged(trainer.d_steps, "a network's output")
-        except Diverged as diverged:
-            error = diverged
+            return self._divergence(Diverged(trainer.d_steps, "a network's output"))
+        except Diverged as error:
+            return self._divergence(error)
+        return None
+
+    def generator_state(self) -> State:
+        return self._trainer.generator.state_dict()
+
+    def _divergence(self, error: Diverged) -> Divergence:
         self._history.save()
-        g_steps = trainer.cycle.g_steps(error.d_steps)
+        g_steps = self._trainer.cycle.g_steps(error.d_steps)
         return Divergence(d_steps=error.d_steps, g_steps=g_steps, reason=str(error), clocks=self._watch.read())
+
+    def _shorten(self, row: Row) -> None:
+        """A row has been added before this one, whose means must now begin there."""
+        trainer, state, start = self._trainer, self._trainer.state(), self._trainer.d_steps
+        with suppress(Diverged):
+            row |= summarise(trainer.train(row["d_steps"], self._pulse.alive), start, trainer.variant.threshold)
+        trainer.restore(state)
 
     def _train_one_interval(self, stop: int) -> None:
         trainer, history, start = self._trainer, self._history, self._trainer.d_steps
-        check = next_check(start, trainer.recipe.batch_size)
+        check, recorded = next_check(start, trainer.recipe.batch_size), history.following(start)
         with self._watch.running("train"):
-            turns = trainer.train(min(check, stop, history.end if history.end > start else stop))
+            turns = trainer.train(min(check, stop, recorded["d_steps"] if recorded else stop), self._pulse.alive)
         done = trainer.d_steps
         with self._watch.running("monitor"):
             row = summarise(turns, start, trainer.variant.threshold)
             row |= self._monitor.check(trainer) if done == check else {}
-        if done > history.end:
+        if not recorded or done < recorded["d_steps"]:
             row |= {"d_steps": done, "g_steps": trainer.cycle.g_steps(done), "train_seconds": self._watch.train_seconds}
             row |= {"images_seen": done * trainer.recipe.batch_size, "epochs": done / trainer.feed.batches_per_epoch}
-            history.rows.append(row)
+            history.add(row)
+            if recorded:
+                self._shorten(recorded)
         if done == stop or time.monotonic() - self._saved_at >= self._job.checkpoint_seconds:
             # In this order, a kill leaves no checkpoint without its history, and no row without its checkpoint.
             history.save()
             self._checkpoints.save(trainer.state(), self._watch.read())
             self._saved_at = time.monotonic()
             log.info("checkpoint at update %d", done)
-        self._progress(done)
+        self._pulse.report(done)
 
     def _snapshot(self) -> Snapshot:
         trainer, dataset, d_steps = self._trainer, self._dataset, self._trainer.d_steps
@@ -109,7 +130,7 @@ class RunInProgress:
             d_weights = weight_histogram(trainer.nets.d)
             samples = generate(trainer.generator, trainer.recipe, sheet_count(dataset), trainer.device)
             write_sheet(self._folder.sheet(d_steps), samples, dataset)
-            write_tensors(self._folder.generator(d_steps), trainer.generator.state_dict())
+            write_tensors(self._folder.generator(d_steps), weights := self.generator_state())
         return Snapshot(
             d_steps=d_steps,
             g_steps=trainer.cycle.g_steps(d_steps),
@@ -122,5 +143,7 @@ class RunInProgress:
             seconds=span.seconds,
             accuracy=accuracy,
             d_weights=d_weights,
+            unfinished=True,
+            generator_checksum=checksum(weights),
             collapse=self._monitor.collapse(self._history.rows, d_steps),
         )

@@ -13,6 +13,7 @@ from support import cli, clothes, folder_of, grid, image_folder, run
 import bench
 from bench import InputError
 from bench.grid.shipped import find_grid
+from bench.metrics.features import classifier
 
 pytestmark = pytest.mark.usefixtures("in_process")
 FID = "{features: classifier, samples: 64}"
@@ -202,3 +203,21 @@ def test_images_of_mixed_sizes_are_not_resized_in_silence():
     image_folder("mixed", [clothes()[0][0], clothes()[0][1, :, :20, :20]])
     assert "differ in size" in cli("score", "mixed", "mixed", "--metrics", "emd").output
     assert "EMD: 0  (2 real, 2 fake)" in cli("score", "mixed", "mixed", "--metrics", "emd", "--size", 16).output
+
+
+def test_the_classifier_is_announced_and_keeps_to_one_thread(empty_cache, monkeypatch):
+    seen, fit = [], classifier._fit
+    monkeypatch.setattr(classifier, "_fit", lambda *given: seen.append(torch.get_num_threads()) or fit(*given))
+    image_folder("few", clothes()[0][:40], clothes()[1][:40] % 2)
+    command = "run", "--grid", grid(datasets="./few", evaluate=FID), "--threads", 1
+    assert "a classifier for the scores on few is trained" in cli(*command).output
+    assert seen == [1]
+    assert "classifier" not in cli(*command[:2], grid(datasets="./few", evaluate=FID, epochs=3), "--dry-run").output
+
+
+def test_score_and_sample_take_a_thread_count(monkeypatch):
+    (row,), counts = run().itertuples(), []
+    monkeypatch.setattr(torch, "set_num_threads", counts.append)
+    assert cli("sample", folder_of("g", row).path, "-n", 2, "--out", "fake", "--threads", 3).exit_code == 0
+    assert cli("score", "fake", "fake", "--metrics", "emd", "--threads", 5).exit_code == 0
+    assert counts == [3, 5]

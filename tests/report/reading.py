@@ -17,7 +17,9 @@ AWKWARD = [
 
 class Report:
     def __init__(self, *folders, **options):
-        self.parts = with_file_names(outline(load_study(list(map(Path, folders))), "title", Options(**options)))
+        self.parts = with_file_names(
+            outline(load_study(list(map(Path, folders)), options.get("superseded", False)), "title", Options(**options))
+        )
         self.tables = {part.name: part for part in self.parts if isinstance(part, Table)}
         self.pictures = {part.name: part for part in self.parts if isinstance(part, Picture)}
         self.findings = " ".join(item for part in self.parts if isinstance(part, Findings) for item in part.items)

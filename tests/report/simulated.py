@@ -22,10 +22,10 @@ from bench.store.record import (
     Divergence,
     Histogram,
     Record,
-    RunFolder,
     Scored,
     Snapshot,
 )
+from bench.store.run_folder import RunFolder
 from bench.store.tables import write_tables
 
 IMAGES = 3200
@@ -161,7 +161,7 @@ def simulate(folder, runs, lengths=None, history_rows=0, sheets=False):
     """`lengths` are the grid's epochs, by default each run's last."""
     folder, random = Path(folder), np.random.default_rng(0)
     plan = Plan(runs=[_planned(run, lengths) for run in runs], evaluation={})
-    plan.write(folder)
+    plan.write(folder, "simulated", b"")
     for run, planned in zip(runs, plan.runs, strict=True):
         own = RunFolder.of(folder, planned.run_id)
         if run.error:

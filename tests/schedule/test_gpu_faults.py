@@ -16,7 +16,8 @@ import bench
 from bench.schedule import local
 from bench.schedule.slots import Machine
 from bench.schedule.task import Task
-from bench.store.record import Conditions, RunFolder
+from bench.store.record import Conditions
+from bench.store.run_folder import RunFolder
 from bench.train import hardware, stopwatch, training
 from bench.train.job import Job
 from bench.train.run import execute
@@ -59,7 +60,7 @@ def test_the_runs_of_a_lost_gpu_go_to_the_others(broken, failures, monkeypatch):
 
     monkeypatch.setattr(local, "Worker", worker)
     monkeypatch.setattr(Task, "cost", lambda task: 1)
-    tasks, display = [Task(None, SimpleNamespace(folder=Path("run")), None)] * 6, MagicMock()
+    tasks, display = [Task(None, MagicMock(folder=Path("run")), None)] * 6, MagicMock()
     assert local.run_local(tasks, Machine({0: "a", 1: "b"}, 1, 2), display, False, list) == failures
     assert display.finish.call_count == 6
 

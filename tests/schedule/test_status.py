@@ -1,12 +1,15 @@
+import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 from support import cli, folder_of, grid, run, variant_file
 
 from bench.store.plan import Plan
-from bench.store.record import Heartbeat, RunFolder
+from bench.store.record import Heartbeat
+from bench.store.run_folder import RunFolder
 from bench.store.standing import Standing, seconds_left
 
 
@@ -86,3 +89,13 @@ def test_time_limits(text, minutes):
     from bench.grid.file import read_grid
 
     assert read_grid(grid(cluster=f"{{time_limit: '{text}'}}")).cluster.time_limit == minutes
+
+
+@pytest.mark.parametrize("training", [True, False])
+def test_status_shows_a_stall_in_training_and_none_in_a_long_score(training, in_process):
+    add_waiting("g")
+    folder = RunFolder.of(Path("results/g"), Plan.read(Path("results/g")).runs[0].run_id)
+    with folder.lock():
+        folder.heartbeat.write_text(Heartbeat(start=0, d_steps=2, seconds=1, training=training).model_dump_json())
+        os.utime(folder.heartbeat, (time.time() - 3600,) * 2)
+        assert ("update 2 of 8; STALLED? No update for 1:00:" in cli("status").output) == training

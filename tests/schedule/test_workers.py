@@ -97,3 +97,12 @@ def test_two_commands_on_one_folder_train_each_run_once_in_workers_that_live_on(
     assert [log.count("checkpoint at update 40") for log in logs] == [1] * 6
     assert len({line for log in logs for line in log.splitlines() if line.startswith("worker")}) <= 2
     assert bench.load("results/g").seed.tolist() == list(range(6))
+
+
+def test_a_run_that_hangs_is_ended_and_frees_its_slot():
+    faulty("hangs", "time.sleep(600)")
+    result = cli("run", "--grid", grid(variants="[./hangs.py, nsgan]"), "--stall-seconds", 8, *CPU[:-1], 1)
+    rows = bench.load("results/g")
+    assert (result.exit_code, rows.status.tolist()) == (1, ["failed", "ok"])
+    assert rows.error[0].startswith("stalled: no update for 0:00:08")
+    assert 'hangs.py", line' in Path("results/g/runs", rows.run_id[0], "stall.txt").read_text()

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from support import (
-    TIMES,
+    assert_same,
     clothes,
     counting_updates,
     folder_of,
@@ -23,12 +23,6 @@ from bench.train import checkpoints, training
 
 pytestmark = pytest.mark.usefixtures("in_process")
 FID = "{features: classifier, samples: 100%s}"
-
-
-def assert_same(first, second):
-    pd.testing.assert_frame_equal(
-        *(frame.drop(columns=TIMES, errors="ignore").reset_index(drop=True) for frame in (first, second))
-    )
 
 
 def test_each_length_equals_a_run_of_that_length_alone():
@@ -54,7 +48,8 @@ def test_raising_epochs_continues_and_a_shorter_length_is_added_without_loss():
     assert_same(continued, run("whole", epochs="[2, 4]", **keys))
     assert_same(bench.load("results/g", "history"), bench.load("results/whole", "history"))
     assert_same(run(epochs="[2, 3, 4]", **keys), run("three", epochs="[2, 3, 4]", **keys))
-    assert bench.load("results/g", "history").d_steps.tolist() == [8, 16, 8, 16]
+    assert bench.load("results/g", "history").d_steps.tolist() == [8, 12, 16] * 2
+    assert_same(bench.load("results/g", "history"), bench.load("results/three", "history"))
 
 
 def test_the_same_command_again_does_nothing(monkeypatch):
@@ -140,7 +135,7 @@ def test_a_truncated_checkpoint_gives_way_to_the_one_before(caplog):
 
 
 def test_a_full_disk_fails_the_run_and_loses_nothing(monkeypatch):
-    def full(tensors):
+    def full(*arguments):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     run(epochs=1)

@@ -15,7 +15,7 @@ from bench.metrics.features.extractor import Extractor, FeatureNetwork, threads
 
 VERSION = 1
 """Raise it with any change to the network or its training."""
-SIDE, STEPS, BATCH, THREADS = 32, 800, 64, 2
+SIDE, STEPS, BATCH = 32, 800, 64
 
 log = logging.getLogger(__name__)
 
@@ -81,9 +81,9 @@ def _fit(dataset: Dataset, targets: np.ndarray) -> Classifier:
 
 
 def train_classifier(dataset: Dataset, path: Path) -> None:
-    """On the CPU with a fixed seed and thread count, so that a machine always gets the same weights."""
+    """On one CPU thread with a fixed seed, so that a machine always gets the same weights."""
     targets = _targets(dataset)
-    with threads(THREADS), torch.random.fork_rng([]), torch.enable_grad():
+    with threads(1), torch.random.fork_rng([]), torch.enable_grad():
         torch.default_generator.manual_seed(DATA_SEED)
         network = _fit(dataset, targets)
     path.write_bytes(save(network.state_dict()))
