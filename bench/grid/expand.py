@@ -18,6 +18,7 @@ from bench.grid.file import DataEntry, Grid
 from bench.grid.lengths import stops_of
 from bench.grid.winners import CRITERION, best_trial
 from bench.store.plan import PlannedRun
+from bench.store.protocol import ACCURACY_REVISION
 from bench.store.run_folder import RunFolder
 from bench.train.identity import Identity
 from bench.train.settings import Recipe
@@ -127,6 +128,7 @@ class _Expansion:
         code = identity.code_hash(arm.training)
         cost = 2e-3 + SECONDS_PER_UNIT * batch_size * math.prod(summary.shape) * settings["width"]
         shared = cell | vars(stops) | {"code_hash": code, "settings": settings, "swept": swept, "cost": cost}
+        shared["accuracy_revision"] = ACCURACY_REVISION
         by_execution = (
             "execution" in self._arm_keys[arm.entry.label] or self._executions[_apart_from_execution(arm)] > 1
         )

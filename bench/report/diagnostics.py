@@ -23,13 +23,19 @@ def _cells(rows: pd.DataFrame, titles: dict[str, str]) -> dict[tuple, Cell]:
 
 
 def accuracy_tables(study: Study, dataset: str) -> Iterator[Table]:
-    if study.results.d_accuracy.notna().any():
+    """One for each revision of the measure. A run that was lost has none, and counts in all."""
+    rows = study.results
+    revisions = rows.d_accuracy_revision.fillna(1).where(rows.status == "ok")
+    for revision in sorted(revisions[rows.d_accuracy.notna()].unique(), reverse=True):
         caption = sentences(
             f"Discriminator accuracy on {dataset}, on held-out real and fresh generated samples.",
             "A diagnostic, not a ranking: a dead discriminator also scores 0.5.",
+            "Measured by release 0.3 or earlier in evaluation mode, which misjudges networks with batch norm."
+            * int(revision == 1),
             LEGEND,
         )
-        yield pivot(f"accuracy-{dataset}", caption, ROW_TITLES, _cells(study.results, ACCURACIES))
+        own = rows[revisions.fillna(revision) == revision]
+        yield pivot(f"accuracy-{dataset}", caption, ROW_TITLES, _cells(own, ACCURACIES))
 
 
 def dynamics_tables(study: Study, dataset: str) -> Iterator[Table]:

@@ -66,6 +66,15 @@ def describe_work(grid: Grid, runs: Sequence[Run], pending: Sequence[Run], machi
     yield f"To download: {size:,.0f} MB in {len(remotes)} files" if remotes else "To download: nothing"
 
 
+def _outdated_accuracies(standing: Standing) -> int:
+    run, snapshots = standing.run, standing.record.snapshots
+    stored = [snapshots[length.d_steps] for length in run.lengths if length.d_steps in snapshots]
+    return sum(
+        each.accuracy_revision < run.accuracy_revision and not standing.folder.checkpoint(each.d_steps).exists()
+        for each in stored
+    )
+
+
 def warnings(
     runs: Sequence[Run], standings: dict[str, Standing], pending: Sequence[Run], machine: Machine
 ) -> Iterator[str]:
@@ -75,6 +84,11 @@ def warnings(
     modes = {(run.recipe.training.precision, run.recipe.training.execution) for run in runs}
     if len(places) > 1 or len(modes) > 1:
         yield "Warning: these runs differ in hardware, sharing, precision or execution; reports keep their times apart"
+    if outdated := sum(map(_outdated_accuracies, standings.values())):
+        yield (
+            f"Notice: {outdated:,} rows have discriminator accuracy from release 0.3 or earlier, and no checkpoint to "
+            "correct it from. It is null in results.parquet, and the old values are in scores.parquet"
+        )
     if any(run.recipe.training.precision == "tf32" for run in pending) and not machine.has_tf32:
         yield "Notice: CPUs and GPUs before Ampere have no TF32, so `precision: tf32` computes in float32 there"
     for run in {run.data.hash: run for run in runs}.values():

@@ -55,6 +55,8 @@ class PlannedRun(Frozen):
     """FID under the grid's `evaluate`, whether or not the grid asks for that metric."""
     cost: float
     """A rough guess at the CPU seconds of one update, to order runs and to weigh progress."""
+    accuracy_revision: int = 1
+    """The one that `results.parquet` shows."""
 
     @property
     def stops(self) -> list[int]:

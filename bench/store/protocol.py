@@ -11,6 +11,9 @@ METRIC_REVISIONS: dict[str, int] = {}
 FEATURE_REVISIONS: dict[str, int] = {}
 """By name; 1 where absent. Raising one, after a correction, has stored generators scored again."""
 
+ACCURACY_REVISION = 2
+"""Revision 1 judged the discriminator in evaluation mode, on running statistics that it never trains with."""
+
 Reference = Literal["train", "test"]
 
 

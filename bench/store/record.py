@@ -125,6 +125,13 @@ class Snapshot(Frozen):
     unfinished: bool = False
     """Until its first scoring has ended, which may still find that the run diverged."""
     generator_checksum: str | None = None
+    accuracy_revision: int = 1
+    earlier_accuracies: dict[int, Accuracy] = {}
+    """By revision, where it was measured again."""
+
+    @property
+    def accuracies(self) -> dict[int, Accuracy]:
+        return self.earlier_accuracies | {self.accuracy_revision: self.accuracy}
 
     def lacks(self, measures: Iterable[Measure]) -> list[Measure]:
         taken = {scored.measure for scored in self.scored}

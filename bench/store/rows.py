@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from bench.store.plan import Length, PlannedRun
-from bench.store.record import Clocks, Record, Scored, Snapshot
+from bench.store.record import Accuracy, Clocks, Record, Scored, Snapshot
 from bench.store.schema import IDENTITY, RESULT_COLUMN, RESULTS, SUPERSEDED, Row
 
 _RESERVED = {*RESULTS.names, *SUPERSEDED.names} - {"precision"}
@@ -32,7 +32,8 @@ def _measured(run: PlannedRun, record: Record, snapshot: Snapshot) -> Row:
         include={"g_parameters", "d_parameters", "execution_note", "bench_version", "torch_version"}
     )
     row |= _work(run, snapshot.d_steps, snapshot.g_steps) | _times(snapshot.clocks)
-    row |= snapshot.accuracy.model_dump() | snapshot.collapse.model_dump()
+    row |= snapshot.accuracies.get(run.accuracy_revision, Accuracy()).model_dump() | snapshot.collapse.model_dump()
+    row["d_accuracy_revision"] = run.accuracy_revision
     row["d_edge_share"] = snapshot.d_weights and snapshot.d_weights.edge_share
     # Only what a run of this length alone would have evaluated counts, not the grid's shorter lengths.
     earlier = [record.snapshots[stop] for stop in run.every if stop < snapshot.d_steps and stop in record.snapshots]
@@ -96,3 +97,8 @@ def score_rows(run: PlannedRun, record: Record) -> Iterator[Row]:
         for scored in snapshot.scored:
             asked = scored.measure.model_dump(include={"samples", "reference", "revision"})
             yield from (place | asked | score.model_dump() for score in scored.scores)
+        for revision in sorted(snapshot.accuracies.keys() - {run.accuracy_revision}):
+            values = snapshot.accuracies[revision].model_dump(exclude_none=True)
+            yield from (
+                place | {"metric": name, "value": value, "revision": revision} for name, value in values.items()
+            )

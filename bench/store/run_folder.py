@@ -139,6 +139,15 @@ class RunFolder:
             return record.history_lost
         return not self._equals_copy(self.history) and self.read_history() is None
 
+    def to_judge_again(self, record: Record, revision: int) -> list[int]:
+        """The evaluations with discriminator accuracy of an earlier revision, and with a checkpoint."""
+        outdated = [stop for stop, snapshot in record.snapshots.items() if snapshot.accuracy_revision < revision]
+        return [stop for stop in outdated if self.checkpoint(stop).exists()]
+
+    def is_complete(self, record: Record, accuracy_revision: int) -> bool:
+        """Apart from what the record's evaluations lack."""
+        return not self.has_lost_history(record) and not self.to_judge_again(record, accuracy_revision)
+
     def damaged(self, record: Record) -> Iterator[Path]:
         """Those of the record, the history and the settings that were written and cannot be read."""
         if not self._equals_copy(self.record) and readable(Record, self.record) is None:

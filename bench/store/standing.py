@@ -46,7 +46,7 @@ class Standing:
         record, stops = folder.read(), run.stops
         damaged = tuple(folder.damaged(record))
         damaged = () if damaged and folder.is_running() else damaged
-        if not record.open_stops(stops, run.measures) and not folder.has_lost_history(record):
+        if not record.open_stops(stops, run.measures) and folder.is_complete(record, run.accuracy_revision):
             return cls(run, folder, record, "diverged" if record.diverged_by(stops[-1]) else "done", None, damaged)
         state: State = "running" if folder.is_running() else "failed" if folder.error() else "waiting"
         return cls(run, folder, record, state, folder.progress(), damaged)

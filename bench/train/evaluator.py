@@ -1,6 +1,5 @@
 """Everything that is measured of a run's networks. None of it changes a buffer or a training stream."""
 
-import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
@@ -20,7 +19,7 @@ from bench.store.protocol import Measure, Reference
 from bench.store.record import Accuracy, Collapse, Histogram, Scored
 from bench.store.schema import Row
 from bench.train.feed import to_float
-from bench.train.sampling import BATCH, NotFinite, evaluating, generate
+from bench.train.sampling import NotFinite, evaluating, generate, unchanged
 from bench.train.settings import Recipe
 from bench.train.stopwatch import timed
 from bench.train.trainer import Trainer, draw_noise
@@ -38,19 +37,27 @@ def real_side(dataset: Dataset, samples: int, reference: Reference) -> RealSide:
 
 
 def discriminator_accuracy(trainer: Trainer, held_out: Subset) -> Accuracy:
-    """On held-out real samples and fresh fakes from the generator that the discriminator trains against."""
-    held_out, device = held_out.part(0, HELD_OUT), trainer.device
+    """On held-out real samples and fresh fakes, with both networks as they train: batch norm sees the run's batches."""
+    held_out, device, size = held_out.part(0, HELD_OUT), trainer.device, trainer.recipe.batch_size
     if len(held_out) < 4:
         return Accuracy()
-    pairs = []
-    with evaluating(device, trainer.nets, trainer.variant):
-        for real in torch.from_numpy(held_out[:]).tensor_split(math.ceil(len(held_out) / BATCH)):
-            z = draw_noise(trainer.recipe.training, len(real), device)
-            pairs.append(trainer.variant.scores(trainer.nets, Batch(to_float(real.to(device)), trainer.nets.g(z), z)))
+    samples, pairs = torch.from_numpy(held_out[:]).to(device), []
+    in_training = [module for module in trainer.nets.modules() if module.training]
+    with evaluating(device, trainer.nets, trainer.variant), unchanged(trainer.nets):
+        for module in in_training:
+            module.training = True
+        for start in range(0, len(samples), size):
+            # A short last batch is filled up with the first samples, whose scores are then left out.
+            real, z = (
+                samples[torch.arange(start, start + size) % len(samples)],
+                draw_noise(trainer.recipe.training, size, device),
+            )
+            scores = trainer.variant.scores(trainer.nets, Batch(to_float(real), trainer.nets.g(z), z))
+            pairs.append([side[: len(side) * (len(samples) - start) // size] for side in scores])
     real_scores, fake_scores = (torch.cat(side).flatten().cpu().numpy() for side in zip(*pairs, strict=True))
     if not (np.isfinite(real_scores).all() and np.isfinite(fake_scores).all()):
         raise NotFinite
-    enough = len(real_scores) >= 4
+    enough = min(len(real_scores), len(fake_scores)) >= 4
     return held_out_accuracy(real_scores, fake_scores, trainer.variant.threshold) if enough else Accuracy()
 
 

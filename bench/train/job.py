@@ -13,7 +13,7 @@ from bench.files import atomic, write_text
 from bench.metrics.features.weights import Weights
 from bench.settings import Frozen
 from bench.store.code import code_hash, is_file, users_code
-from bench.store.protocol import Measure
+from bench.store.protocol import ACCURACY_REVISION, Measure
 from bench.store.record import Damaged, readable
 from bench.store.run_folder import RunFolder
 from bench.train.catalog import variant_class
@@ -109,6 +109,5 @@ class Job(Frozen):
 
     def is_done(self) -> bool:
         record = (folder := RunFolder(self.folder)).read()
-        return not record.open_stops(self.stops, self.measures) and not (
-            self.trains and folder.has_lost_history(record)
-        )
+        complete = not self.trains or folder.is_complete(record, ACCURACY_REVISION)
+        return complete and not record.open_stops(self.stops, self.measures)

@@ -2,21 +2,24 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any
 
 import torch
 from torch import nn
 
 from bench.metrics.features.extractor import full_float32
-from bench.store.record import Damaged, Divergence, Snapshot
+from bench.store.protocol import ACCURACY_REVISION
+from bench.store.record import Accuracy, Damaged, Divergence, Snapshot
 from bench.store.run_folder import RunFolder
-from bench.train.checkpoints import checksum, write_tensors
-from bench.train.evaluator import extract_references, take_measures
+from bench.train.checkpoints import Checkpoints, checksum, write_tensors
+from bench.train.evaluator import discriminator_accuracy, extract_references, take_measures
 from bench.train.hardware import set_up
 from bench.train.job import Job
 from bench.train.pulse import Progress, Pulse
+from bench.train.sampling import NotFinite
 from bench.train.stopwatch import timed
+from bench.train.trainer import Trainer
 from bench.train.training import RunInProgress
 
 log = logging.getLogger(__name__)
@@ -33,6 +36,8 @@ class _Attempt:
     def complete(self) -> None:
         """A generator that is lost for good fails the job, but only after the other evaluations."""
         job, losses = self._job, []
+        if job.trains:
+            self._judge_again()
         if job.trains and self._folder.has_lost_history(self._record):
             self._repeat_for_history()
         for stop in self._record.open_stops(job.stops, job.measures):
@@ -67,6 +72,23 @@ class _Attempt:
                 self._run = RunInProgress(self._job, self._device, self._pulse, self._setup.seconds)
                 self._stack.enter_context(closing(self._run))
             yield self._run
+
+    def _judge_again(self) -> None:
+        """Before any training, which would replace the checkpoints."""
+        folder, settings, trainer = self._folder, self._job.settings, None
+        for stop in folder.to_judge_again(self._record, ACCURACY_REVISION):
+            if checkpoint := Checkpoints(folder).at(stop):
+                trainer = trainer or Trainer(settings.runnable(folder), settings.dataset.subset("train"), self._device)
+                trainer.restore(checkpoint.state)
+                accuracy, snapshot = Accuracy(), self._record.snapshots[stop]
+                with suppress(NotFinite):
+                    accuracy = discriminator_accuracy(trainer, settings.dataset.subset("held_out"))
+                self._keep(
+                    snapshot,
+                    accuracy=accuracy,
+                    accuracy_revision=ACCURACY_REVISION,
+                    earlier_accuracies=snapshot.accuracies,
+                )
 
     def _repeat_for_history(self) -> None:
         log.warning("%s is lost; training again to rebuild it", self._folder.history)

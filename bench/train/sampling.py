@@ -37,6 +37,21 @@ def evaluating(device: torch.device, *networks: nn.Module, seed: int = EVALUATIO
                 module.training = training
 
 
+@contextmanager
+def unchanged(network: nn.Module) -> Iterator[None]:
+    """Undo what passes in training mode do to buffers. In place, so that captured graphs stay valid."""
+    buffers = [
+        (module, name, buffer, buffer.clone())
+        for module in network.modules()
+        for name, buffer in module.named_buffers(recurse=False)
+    ]
+    try:
+        yield
+    finally:
+        for module, name, buffer, before in buffers:
+            setattr(module, name, buffer.copy_(before))
+
+
 def to_stored(samples: Tensor) -> Tensor:
     """Generated images take the real ones' form: a fixed range, clamped, in 8 bits. Points stay as they are."""
     if not samples.isfinite().all():

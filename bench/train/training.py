@@ -7,6 +7,7 @@ from contextlib import suppress
 import torch
 
 from bench.files import write_text
+from bench.store.protocol import ACCURACY_REVISION
 from bench.store.record import Conditions, Divergence, Snapshot
 from bench.store.run_folder import RunFolder
 from bench.store.schema import Row
@@ -142,6 +143,7 @@ class RunInProgress:
             torch_version=str(torch.__version__),
             seconds=span.seconds,
             accuracy=accuracy,
+            accuracy_revision=ACCURACY_REVISION,
             d_weights=d_weights,
             unfinished=True,
             generator_checksum=checksum(weights),
