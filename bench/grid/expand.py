@@ -128,7 +128,8 @@ class _Expansion:
         code = identity.code_hash(arm.training)
         cost = 2e-3 + SECONDS_PER_UNIT * batch_size * math.prod(summary.shape) * settings["width"]
         shared = cell | vars(stops) | {"code_hash": code, "settings": settings, "swept": swept, "cost": cost}
-        shared["accuracy_revision"] = ACCURACY_REVISION
+        shared |= {"accuracy_revision": ACCURACY_REVISION, "protocol": cell["protocol"].for_run(arm.training.ema)}
+        shared["measures"] = tuple(measure.for_run(arm.training.ema) for measure in cell["measures"])
         by_execution = (
             "execution" in self._arm_keys[arm.entry.label] or self._executions[_apart_from_execution(arm)] > 1
         )

@@ -9,6 +9,7 @@ import pandas as pd
 
 from bench.errors import InputError
 from bench.files import digest
+from bench.report import averages
 from bench.report.document import counted, listed
 from bench.store.schema import HISTORY, RESULTS, SCORES
 from bench.store.tables import GRID, Results, notices_of, read_tables
@@ -98,7 +99,11 @@ def _describe_scores(scores: pd.DataFrame, results: pd.DataFrame) -> pd.DataFram
     scores["conditions"] = scores.conditions.where(scores.d_steps <= scores.d_steps_last)
     names = {"fid_features": "features", "fid_weights": "weights", "fid_reference": "reference"}
     names |= {"fid_samples": "fake_samples", "fid_best": "best"}
-    best = results.dropna(subset="fid_best")[[*run, "d_steps", *names]].rename(columns=names).drop_duplicates()
+    best = (
+        results.dropna(subset="fid_best")[[*run, "d_steps", "ema_revision", *names]]
+        .rename(columns=names)
+        .drop_duplicates()
+    )
     return scores.assign(best=float("nan")) if best.empty else scores.merge(best.assign(metric="fid"), "left")
 
 
@@ -175,8 +180,13 @@ def load_study(folders: Sequence[Path], superseded: bool = False) -> Study:
     notices = [text for folder, each in found.items() for text in notices_of(folder, each, superseded)]
     if results.empty:
         raise InputError(". ".join([f"{', '.join(map(str, found))}: no run has an outcome yet", *notices]))
+    results, scores, history = averages.with_revisions(results, scores, history)
+    notices += averages.notices(scores)
+    scores = scores.fillna({"revision": 1})
+    scores = scores[~averages.is_outdated(scores, ["dataset_arm", "metric", *PROTOCOL])]
+    history = averages.without_outdated_distances(history)
     results = _describe_rows(results).assign(recipe=_recipes(results))
-    scores = _describe_scores(scores.fillna({"revision": 1}), results)
+    scores = _describe_scores(scores, results)
     frames = results, scores, history
     _tell_apart(frames, "dataset_arm", [], ["data_hash"])
     _tell_apart(frames, "variant_arm", ["dataset_arm"], ["architecture", "recipe", "code_hash"])

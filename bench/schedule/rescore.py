@@ -70,6 +70,7 @@ def rescore(results: Path, changes: dict[str, Any], rows: Rows, options: Options
             weights = evaluation.obtain_weights(dataset)
             prepared[run.data_hash] = {"dataset": dataset, "weights": weights, "measures": evaluation.measures(dataset)}
         dataset, weights, measures = prepared[run.data_hash].values()
+        measures = tuple(measure.for_run(settings.recipe.training.ema) for measure in measures)
         if record.open_stops(stops, measures):
             settings = settings.model_copy(update={"dataset": dataset})
             sharing: dict[str, Any] = {

@@ -73,6 +73,7 @@ class PlannedRun(Frozen):
         same_extractor = measure.features is None or (measure.features, measure.weights) == (own.features, own.weights)
         same_protocol = same_extractor and (measure.samples, measure.reference) == (own.samples, own.reference)
         same_protocol &= measure.revision == current_revision(measure.metric, measure.features)
+        same_protocol &= measure.ema_revision == own.ema_revision
         asked = [asked for asked in self.measures if asked.metric == measure.metric]
         return measure in asked if asked else same_protocol
 

@@ -13,6 +13,8 @@ FEATURE_REVISIONS: dict[str, int] = {}
 
 ACCURACY_REVISION = 2
 """Revision 1 judged the discriminator in evaluation mode, on running statistics that it never trains with."""
+EMA_REVISION = 2
+"""Revision 1 scored a weight average with the live generator's buffers."""
 
 Reference = Literal["train", "test"]
 
@@ -27,6 +29,11 @@ class Measure(Frozen):
     weights: str | None = None
     revision: int = 1
     """Of the metric and its extractor."""
+    ema_revision: int = 1
+    """Of the way in which a weight average is sampled; 1 for a run without one."""
+
+    def for_run(self, ema: float) -> "Measure":
+        return self.model_copy(update={"ema_revision": EMA_REVISION}) if ema else self
 
 
 def current_revision(metric: str, features: str | None) -> int:

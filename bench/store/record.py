@@ -125,6 +125,8 @@ class Snapshot(Frozen):
     unfinished: bool = False
     """Until its first scoring has ended, which may still find that the run diverged."""
     generator_checksum: str | None = None
+    ema_revision: int = 1
+    """Of the stored generator."""
     accuracy_revision: int = 1
     earlier_accuracies: dict[int, Accuracy] = {}
     """By revision, where it was measured again."""

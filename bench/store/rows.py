@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 
 from bench.store.plan import Length, PlannedRun
+from bench.store.protocol import Measure
 from bench.store.record import Accuracy, Clocks, Record, Scored, Snapshot
 from bench.store.schema import IDENTITY, RESULT_COLUMN, RESULTS, SUPERSEDED, Row
 
@@ -23,6 +24,10 @@ def _times(clocks: Clocks) -> Row:
     return conditions | clocks.model_dump(include={"train_seconds", "setup_seconds", "contended"})
 
 
+def _ema_revision(run: PlannedRun, measure: Measure) -> Row:
+    return {"ema_revision": measure.ema_revision if run.settings.get("ema") else None}
+
+
 def _shown(run: PlannedRun, snapshot: Snapshot) -> list[Scored]:
     return [scored for scored in snapshot.scored if run.shows(scored.measure)]
 
@@ -33,7 +38,7 @@ def _measured(run: PlannedRun, record: Record, snapshot: Snapshot) -> Row:
     )
     row |= _work(run, snapshot.d_steps, snapshot.g_steps) | _times(snapshot.clocks)
     row |= snapshot.accuracies.get(run.accuracy_revision, Accuracy()).model_dump() | snapshot.collapse.model_dump()
-    row["d_accuracy_revision"] = run.accuracy_revision
+    row |= {"d_accuracy_revision": run.accuracy_revision} | _ema_revision(run, run.protocol)
     row["d_edge_share"] = snapshot.d_weights and snapshot.d_weights.edge_share
     # Only what a run of this length alone would have evaluated counts, not the grid's shorter lengths.
     earlier = [record.snapshots[stop] for stop in run.every if stop < snapshot.d_steps and stop in record.snapshots]
@@ -96,6 +101,7 @@ def score_rows(run: PlannedRun, record: Record) -> Iterator[Row]:
         place |= {"epochs": snapshot.d_steps / run.batches_per_epoch, "train_seconds": snapshot.clocks.train_seconds}
         for scored in snapshot.scored:
             asked = scored.measure.model_dump(include={"samples", "reference", "revision"})
+            asked |= _ema_revision(run, scored.measure)
             yield from (place | asked | score.model_dump() for score in scored.scores)
         for revision in sorted(snapshot.accuracies.keys() - {run.accuracy_revision}):
             values = snapshot.accuracies[revision].model_dump(exclude_none=True)

@@ -40,7 +40,7 @@ RESULTS = _columns(
     (WHOLE, "d_accuracy_revision"),
     (REAL, "d_edge_share fid fid_best"),
     (TEXT, "fid_features fid_weights fid_reference"),
-    (WHOLE, "fid_samples fid_real_samples"),
+    (WHOLE, "fid_samples fid_real_samples ema_revision"),
     (REAL, "fid_floor copies kid kid_std is is_std sample_precision recall density coverage"),
     (REAL, "sfd sfd_floor jsd jsd_pixel emd modes high_quality reverse_kl matched class_coverage class_kl"),
     (FLAG, "collapsed"),
@@ -55,12 +55,14 @@ SCORES = _columns(
     (TEXT, "metric"),
     (REAL, "value"),
     (TEXT, "features weights reference"),
-    (WHOLE, "samples real_samples fake_samples revision"),
+    (WHOLE, "samples real_samples fake_samples revision ema_revision"),
 )
+MONITORED = "sfd sfd_floor jsd jsd_pixel emd pixel_spread modes high_quality reverse_kl"
 RUN_HISTORY = _columns(
     _WORK,
     (REAL, "epochs train_seconds d_loss g_loss d_loss_std g_loss_std d_accuracy d_accuracy_real d_accuracy_fake k"),
-    (REAL, "sfd sfd_floor jsd jsd_pixel emd pixel_spread modes high_quality reverse_kl"),
+    (REAL, MONITORED),
+    (WHOLE, "ema_revision"),
 )
 HISTORY = pa.unify_schemas([IDENTITY, RUN_HISTORY])
 

@@ -1,6 +1,7 @@
 """Everything that is measured of a run's networks. None of it changes a buffer or a training stream."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 
 import numpy as np
@@ -15,11 +16,11 @@ from bench.metrics.discriminator import held_out_accuracy
 from bench.metrics.features.weights import Weights, load_extractor
 from bench.metrics.pixel_distances import histograms
 from bench.metrics.samples import SampleSet
-from bench.store.protocol import Measure, Reference
+from bench.store.protocol import EMA_REVISION, Measure, Reference
 from bench.store.record import Accuracy, Collapse, Histogram, Scored
 from bench.store.schema import Row
 from bench.train.feed import to_float
-from bench.train.sampling import NotFinite, evaluating, generate, unchanged
+from bench.train.sampling import NotFinite, estimate_statistics, evaluating, generate, unchanged
 from bench.train.settings import Recipe
 from bench.train.stopwatch import timed
 from bench.train.trainer import Trainer, draw_noise
@@ -42,10 +43,7 @@ def discriminator_accuracy(trainer: Trainer, held_out: Subset) -> Accuracy:
     if len(held_out) < 4:
         return Accuracy()
     samples, pairs = torch.from_numpy(held_out[:]).to(device), []
-    in_training = [module for module in trainer.nets.modules() if module.training]
-    with evaluating(device, trainer.nets, trainer.variant), unchanged(trainer.nets):
-        for module in in_training:
-            module.training = True
+    with evaluating(device, trainer.variant), unchanged(trainer.nets):
         for start in range(0, len(samples), size):
             # A short last batch is filled up with the first samples, whose scores are then left out.
             real, z = (
@@ -59,6 +57,17 @@ def discriminator_accuracy(trainer: Trainer, held_out: Subset) -> Accuracy:
         raise NotFinite
     enough = min(len(real_scores), len(fake_scores)) >= 4
     return held_out_accuracy(real_scores, fake_scores, trainer.variant.threshold) if enough else Accuracy()
+
+
+@contextmanager
+def scored_generator(trainer: Trainer) -> Iterator[nn.Module]:
+    """The weight average with statistics of its own, if there is one. The trainer's state is the same afterwards."""
+    if not trainer.recipe.training.ema:
+        yield trainer.generator
+        return
+    with torch.no_grad(), unchanged(trainer.generator):
+        estimate_statistics(trainer.generator, trainer.recipe, trainer.device)
+        yield trainer.generator
 
 
 def weight_histogram(network: nn.Module) -> Histogram | None:
@@ -83,13 +92,16 @@ class Monitor:
         self._metrics = [metric for metric in metrics if metric.uses == "pixels" or dataset.kind == "points"]
 
     def check(self, trainer: Trainer) -> Row:
-        fake = SampleSet.of(generate(trainer.generator, trainer.recipe, self._count, self._device))
+        with scored_generator(trainer) as generator:
+            fake = SampleSet.of(generate(generator, trainer.recipe, self._count, self._device))
         comparison = Comparison(self._real, fake, self._device)
         row = {score.metric: score.value for metric in self._metrics for score in metric(comparison)}
+        row |= {"ema_revision": EMA_REVISION} if trainer.recipe.training.ema else {}
         return row | ({"pixel_spread": histograms(fake, self._device).spread} if "sfd" in row else {})
 
-    def collapse(self, history: Sequence[Row], d_steps: int) -> Collapse:
+    def collapse(self, history: Sequence[Row], d_steps: int, averaged: bool) -> Collapse:
         rows = [row for row in history if row["d_steps"] <= d_steps and row.get("sfd") is not None]
+        rows = [row for row in rows if not averaged or row.get("ema_revision") == EMA_REVISION]
         if not rows:
             return Collapse()
         g_steps, sfd, spreads = ([row.get(name) or 0 for row in rows] for name in ("g_steps", "sfd", "pixel_spread"))

@@ -13,11 +13,12 @@ from bench.files import atomic, write_text
 from bench.metrics.features.weights import Weights
 from bench.settings import Frozen
 from bench.store.code import code_hash, is_file, users_code
-from bench.store.protocol import ACCURACY_REVISION, Measure
+from bench.store.protocol import ACCURACY_REVISION, EMA_REVISION, Measure
 from bench.store.record import Damaged, readable
 from bench.store.run_folder import RunFolder
 from bench.train.catalog import variant_class
 from bench.train.checkpoints import Checkpoints, read_tensors
+from bench.train.sampling import estimate_statistics
 from bench.train.settings import Recipe
 from bench.train.trainer import place
 
@@ -71,14 +72,17 @@ class RunSettings(Frozen):
     def generator(self, folder: RunFolder, d_steps: int, device: torch.device) -> nn.Module:
         """From its own file, or else from a checkpoint at that update."""
         recipe, path = self.runnable(folder), folder.generator(d_steps)
+        has_statistics = folder.read().snapshots[d_steps].ema_revision == EMA_REVISION
         if (state := read_tensors(path)) is None:
             if (checkpoint := Checkpoints(folder).at(d_steps)) is None:
                 raise Damaged(f"{path}: missing or damaged; delete {folder.path} and run the grid to train it again")
-            state = checkpoint.generator()
+            state, has_statistics = checkpoint.generator(), False
         with torch.random.fork_rng([]):
             generator = variant_class(recipe.variant)(**recipe.options).networks(recipe.build_architecture()).g
         generator.load_state_dict(state)
         place(generator, device)
+        if recipe.training.ema and not has_statistics:
+            estimate_statistics(generator, recipe, device)
         return generator
 
 

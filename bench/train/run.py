@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from bench.metrics.features.extractor import full_float32
-from bench.store.protocol import ACCURACY_REVISION
+from bench.store.protocol import ACCURACY_REVISION, EMA_REVISION
 from bench.store.record import Accuracy, Damaged, Divergence, Snapshot
 from bench.store.run_folder import RunFolder
 from bench.train.checkpoints import Checkpoints, checksum, write_tensors
@@ -17,7 +17,8 @@ from bench.train.evaluator import discriminator_accuracy, extract_references, ta
 from bench.train.hardware import set_up
 from bench.train.job import Job
 from bench.train.pulse import Progress, Pulse
-from bench.train.sampling import NotFinite
+from bench.train.sampling import NotFinite, generate
+from bench.train.sheets import sheet_count, write_sheet
 from bench.train.stopwatch import timed
 from bench.train.trainer import Trainer
 from bench.train.training import RunInProgress
@@ -131,6 +132,10 @@ class _Attempt:
         job, settings, taken = self._job, self._job.settings, snapshot.scored
         if measures := snapshot.lacks(job.measures):
             generator = self._generator(snapshot)
+            if settings.recipe.training.ema and snapshot.ema_revision < EMA_REVISION:
+                with suppress(NotFinite):
+                    samples = generate(generator, settings.recipe, sheet_count(settings.dataset), self._device)
+                    write_sheet(self._folder.sheet(snapshot.d_steps), samples, settings.dataset)
             for scored in take_measures(
                 generator, settings.recipe, settings.dataset, measures, job.weights, self._device
             ):

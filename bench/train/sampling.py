@@ -1,17 +1,20 @@
 """Drawing samples from a generator without touching its training."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.modules.batchnorm import _NormBase
 
 from bench.metrics.features.extractor import full_float32
 from bench.train.settings import Recipe
 from bench.train.trainer import draw_noise
 
-EVALUATION_SEED = 7_654_321
+EVALUATION_SEED, STATISTICS_SEED = 7_654_321, 7_654_322
+STATISTICS_BATCHES = 16
 BATCH = 128
 """Fixed, so that a score does not depend on the training batch size."""
 
@@ -22,7 +25,7 @@ class NotFinite(ArithmeticError):
 
 @contextmanager
 def evaluating(device: torch.device, *networks: nn.Module, seed: int = EVALUATION_SEED) -> Iterator[None]:
-    """Evaluation mode, in float32, with random streams of its own."""
+    """In float32, without gradients and with random streams of its own. These networks are in evaluation mode."""
     modes = [(module, module.training) for network in networks for module in network.modules()]
     with torch.random.fork_rng([device] if device.type == "cuda" else []), torch.no_grad(), full_float32():
         torch.default_generator.manual_seed(seed)
@@ -50,6 +53,25 @@ def unchanged(network: nn.Module) -> Iterator[None]:
     finally:
         for module, name, buffer, before in buffers:
             setattr(module, name, buffer.copy_(before))
+
+
+def estimate_statistics(generator: nn.Module, recipe: Recipe, device: torch.device) -> None:
+    """Standing statistics (Brock et al., arXiv:1809.11096): averaged weights need buffers of their own.
+
+    Batch norm gets the plain mean over fresh batches, and the same passes fit spectral norm's vectors.
+    """
+    if not any(True for _ in generator.buffers()):
+        return
+    # A variant may need whole multiples of its batch; powers of two all get the same.
+    size = BATCH if recipe.batch_size.bit_count() == 1 else recipe.batch_size * math.ceil(BATCH / recipe.batch_size)
+    momenta = {module: module.momentum for module in generator.modules() if isinstance(module, _NormBase)}
+    with evaluating(device, seed=STATISTICS_SEED):
+        for index in range(STATISTICS_BATCHES):
+            for norm in momenta:
+                norm.momentum = 1 / (index + 1)
+            generator(draw_noise(recipe.training, size, torch.device("cpu")).to(device))
+    for norm, momentum in momenta.items():
+        norm.momentum = momentum
 
 
 def to_stored(samples: Tensor) -> Tensor:

@@ -182,7 +182,7 @@ class Trainer:
             return Update(tuple(stats), torch.cat(values).float())
 
     def _average(self) -> None:
-        """Average the weights, and copy the buffers: an average of those describes no network."""
+        """The buffers are copied, and each evaluation then estimates them anew for the averaged weights."""
         weight = 1 - self.recipe.training.ema
         torch._foreach_lerp_(list(self.generator.parameters()), list(self.nets.g.parameters()), weight)
         for averaged, live in zip(self.generator.buffers(), self.nets.g.buffers(), strict=True):

@@ -7,13 +7,13 @@ from contextlib import suppress
 import torch
 
 from bench.files import write_text
-from bench.store.protocol import ACCURACY_REVISION
+from bench.store.protocol import ACCURACY_REVISION, EMA_REVISION
 from bench.store.record import Conditions, Divergence, Snapshot
 from bench.store.run_folder import RunFolder
 from bench.store.schema import Row
 from bench.train.capture import CaptureBroke, can_capture, speed_up
 from bench.train.checkpoints import Checkpoints, checksum, write_tensors
-from bench.train.evaluator import Monitor, discriminator_accuracy, weight_histogram
+from bench.train.evaluator import Monitor, discriminator_accuracy, scored_generator, weight_histogram
 from bench.train.hardware import device_name
 from bench.train.history import Diverged, History, next_check, summarise
 from bench.train.job import Job
@@ -87,7 +87,8 @@ class RunInProgress:
         return None
 
     def generator_state(self) -> State:
-        return self._trainer.generator.state_dict()
+        with scored_generator(self._trainer) as generator:
+            return {name: tensor.clone() for name, tensor in generator.state_dict().items()}
 
     def _divergence(self, error: Diverged) -> Divergence:
         self._history.save()
@@ -129,7 +130,8 @@ class RunInProgress:
         with timed(trainer.device) as span:
             accuracy = discriminator_accuracy(trainer, dataset.subset("held_out"))
             d_weights = weight_histogram(trainer.nets.d)
-            samples = generate(trainer.generator, trainer.recipe, sheet_count(dataset), trainer.device)
+            with scored_generator(trainer) as generator:
+                samples = generate(generator, trainer.recipe, sheet_count(dataset), trainer.device)
             write_sheet(self._folder.sheet(d_steps), samples, dataset)
             write_tensors(self._folder.generator(d_steps), weights := self.generator_state())
         return Snapshot(
@@ -146,6 +148,7 @@ class RunInProgress:
             accuracy_revision=ACCURACY_REVISION,
             d_weights=d_weights,
             unfinished=True,
+            ema_revision=EMA_REVISION,
             generator_checksum=checksum(weights),
-            collapse=self._monitor.collapse(self._history.rows, d_steps),
+            collapse=self._monitor.collapse(self._history.rows, d_steps, bool(trainer.recipe.training.ema)),
         )
