@@ -62,7 +62,7 @@ def training(variant, architecture="dcgan", shape=IMAGE, **settings):
         # The gradient of a bias may be rounding alone, which Adam turns into whole steps.
         names = [name for name, weight in network.named_parameters(prefix) if weight.ndim > 1]
         numbers[prefix] = torch.cat([(end[name] - start[name]).flatten() for name in names]).norm().item()
-    identity = Identity(variant, architecture, recipe.kind)
+    identity = Identity(variant, architecture, recipe.kind, recipe.shape)
     return identity.settings_hashes(recipe.training, recipe.options, recipe.batch_size, "", False)[0], numbers
 
 

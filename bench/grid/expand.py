@@ -124,7 +124,7 @@ class _Expansion:
             stops = replace(stops, lengths=stops.lengths[-1:], every=())
         swept, data_settings = {key: settings.get(key) for key in self._arm_columns}, _data_settings(data)
         swept |= {f"data_{key}" if key in swept else key: data_settings[key] for key in self._data_columns}
-        identity = self._identity(arm.entry.variant, arm.architecture, summary.kind)
+        identity = self._identity(arm.entry.variant, arm.architecture, summary.kind, summary.shape)
         code = identity.code_hash(arm.training)
         cost = 2e-3 + SECONDS_PER_UNIT * batch_size * math.prod(summary.shape) * settings["width"]
         shared = cell | vars(stops) | {"code_hash": code, "settings": settings, "swept": swept, "cost": cost}

@@ -3,10 +3,15 @@
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+import torch
 from torch import Tensor, nn
 from torch.nn.utils.parametrizations import spectral_norm
 
+from bench.errors import Refused
 from bench.nets.layers import WEIGHTED, Norm
+
+RESHAPING = "View", "UnsafeView", "Reshape", "Permute", "Transpose", "Squeeze", "Unsqueeze", "Clone", "PixelShuffle"
+"""How the names of autograd's nodes begin for operations that move values and change none."""
 
 
 class Autoencoder(nn.Module):
@@ -53,8 +58,21 @@ class Architecture:
         """Layers from `inputs` values to a sample, with a linear output."""
         raise NotImplementedError
 
+    def ends_in_tanh(self) -> bool:
+        """Whether `up` brings its own, in whatever form. It is read off the graph of a trial pass."""
+        if type(self).up.__module__.startswith("bench."):
+            return False
+        with torch.random.fork_rng([]), torch.enable_grad():
+            network = nn.Sequential(*self.up(self.latent, self.g_norm)).eval()
+            node = getattr(network(torch.zeros(2, self.latent, requires_grad=True)), "grad_fn", None)
+        while node and node.name().startswith(RESHAPING):
+            node = node.next_functions[0][0]
+        if node and node.name().startswith("Sigmoid"):
+            raise Refused(f"`up` of {type(self).__name__} ends in a sigmoid, and images are in [-1, 1]; remove it")
+        return bool(node and node.name().startswith("Tanh"))
+
     def generator(self) -> nn.Module:
-        output = [nn.Tanh()] if self.bounded else []
+        output = [nn.Tanh()] if self.bounded and not self.ends_in_tanh() else []
         return self._network([*self.up(self.latent, self.g_norm), *output], self.g_norm)
 
     def encoder(self, outputs: int) -> nn.Module:

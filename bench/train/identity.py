@@ -4,6 +4,7 @@ import importlib
 import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -11,15 +12,16 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from bench.files import digest
+from bench.nets import Architecture
 from bench.store.code import SHIPPED, code_hash, is_file, released, users_code
 from bench.train import augment
 from bench.train.catalog import architecture_classes, variant_class
-from bench.train.settings import Training
+from bench.train.settings import Training, built_architecture
 from bench.train.variant import Variant, options_model
 
 TRAINING_VERSION = 1
 """Raise it when a change to the training loop changes every run by more than rounding."""
-FIRST_DEFAULTS = {
+FIRST_DEFAULTS: dict[str, Any] = {
     **{"optimizer": "adam", "lr": 2e-4, "g_lr": None, "d_lr": None, "decay": "none", "decay_steps": None},
     **{"betas": [0.5, 0.999], "d_steps": 1, "d_norm": None, "latent": 64, "noise": "normal", "width": None},
     **{"ema": 0.0, "augment": [], "precision": "float32", "execution": "auto"},
@@ -77,10 +79,18 @@ def _later_defaults(variant: type[Variant]) -> dict[str, Any]:
     return {name: to_jsonable_python(field.default) for name, field in fields if name not in first}
 
 
-class Identity:
-    """Of the runs of one variant on one architecture."""
+@lru_cache
+def _had_second_tanh(design: Architecture) -> bool:
+    """Up to 0.3.0. What else is wrong with the networks is for their runs to tell."""
+    with suppress(Exception):
+        return design.bounded and design.ends_in_tanh()
+    return False
 
-    def __init__(self, variant: str, architecture: str, kind: str) -> None:
+
+class Identity:
+    """Of the runs of one variant on one architecture, for samples of one shape."""
+
+    def __init__(self, variant: str, architecture: str, kind: str, shape: tuple[int, ...]) -> None:
         definition, family = variant_class(variant), architecture_classes(architecture)[kind]
         imported = [name for code in users_code(variant, architecture) for name in code.library]
         modules = _shipped_modules([definition, family], imported)
@@ -89,11 +99,13 @@ class Identity:
             None if is_file(architecture) else architecture,
         )
         self._revisions = {_short_name(module): _revision(module) for module in modules}
+        self._design = partial(built_architecture, family, shape)
         self._later = _later_defaults(definition)
 
     def _extra(self, training: Training) -> list[dict[str, int]]:
         """Empty while every revision is 1, which keeps the ids of 0.3.0."""
         revisions = self._revisions | ({"augment": _revision(augment)} if training.augment else {})
+        revisions |= {"tanh": 2} if self._family is None and _had_second_tanh(self._design(training)) else {}
         raised = {name: revision for name, revision in revisions.items() if revision > 1}
         return [raised] if raised else []
 

@@ -77,8 +77,13 @@ class RunSettings(Frozen):
             if (checkpoint := Checkpoints(folder).at(d_steps)) is None:
                 raise Damaged(f"{path}: missing or damaged; delete {folder.path} and run the grid to train it again")
             state, has_statistics = checkpoint.generator(), False
+        architecture = recipe.build_architecture()
+        if self.format == 1:
+            # These were trained with a tanh of ours, even after one of their own.
+            as_trained = type("AsTrained", (type(architecture),), {"ends_in_tanh": lambda self: False})
+            architecture = as_trained(**vars(architecture))
         with torch.random.fork_rng([]):
-            generator = variant_class(recipe.variant)(**recipe.options).networks(recipe.build_architecture()).g
+            generator = variant_class(recipe.variant)(**recipe.options).networks(architecture).g
         generator.load_state_dict(state)
         place(generator, device)
         if recipe.training.ema and not has_statistics:

@@ -69,6 +69,11 @@ def resolved(
     return training, validated(options_model(variant), **values).model_dump(mode="json")
 
 
+def built_architecture(family: type[Architecture], shape: tuple[int, ...], training: Training) -> Architecture:
+    width, d_norm = training.width or family.default_width, training.d_norm or family.default_d_norm
+    return family(shape, training.latent, width, d_norm)
+
+
 class Recipe(Frozen):
     """All that is needed, besides the data, to build and train one run's networks."""
 
@@ -85,6 +90,4 @@ class Recipe(Frozen):
     seed: int
 
     def build_architecture(self) -> Architecture:
-        family, training = architecture_classes(self.architecture)[self.kind], self.training
-        width, d_norm = training.width or family.default_width, training.d_norm or family.default_d_norm
-        return family(self.shape, training.latent, width, d_norm)
+        return built_architecture(architecture_classes(self.architecture)[self.kind], self.shape, self.training)

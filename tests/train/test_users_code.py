@@ -205,3 +205,23 @@ def test_check_takes_an_architecture():
 
 def test_list_keeps_long_names_apart_from_their_text():
     assert "hickey-as-published.yaml  Hickey" in cli("list", "grids").output
+
+
+@pytest.mark.parametrize(
+    "end", ["", "nn.Tanh()", "nn.Sequential(nn.Tanh(), nn.Flatten(), nn.Unflatten(1, self.shape))", "Own()"]
+)
+def test_a_generator_has_one_tanh(end):
+    text = f"""{NETWORKS}class Own(nn.Module):
+    def forward(self, maps): return maps.tanh().flatten().reshape(maps.shape)
+class Net(DCGAN):
+    def up(self, *both): return [nn.Linear(self.latent, 64), nn.Unflatten(1, self.shape), {end}]
+"""
+    generator = trainer("nsgan", str(write("net.py", text).resolve())).nets.g
+    z = 10 * torch.randn(4, 6)
+    torch.testing.assert_close(generator(z).flatten(1), generator[0](z).tanh())
+
+
+def test_a_generator_that_ends_in_a_sigmoid_is_refused():
+    write("net.py", TWICE.replace("nn.Upsample(None, 2)", "nn.Sigmoid()"))
+    with pytest.raises(InputError, match="ends in a sigmoid"):
+        run(architectures="./net.py")
