@@ -62,7 +62,7 @@ RUN_HISTORY = _columns(
     _WORK,
     (REAL, "epochs train_seconds d_loss g_loss d_loss_std g_loss_std d_accuracy d_accuracy_real d_accuracy_fake k"),
     (REAL, MONITORED),
-    (WHOLE, "ema_revision"),
+    (WHOLE, "d_accuracy_revision ema_revision"),
 )
 HISTORY = pa.unify_schemas([IDENTITY, RUN_HISTORY])
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -41,7 +42,7 @@ def _as_graph(step: Step) -> Step:
 
     def replay() -> Update:
         graph.replay()
-        return Update(update.names, update.values.clone())
+        return replace(update, values=update.values.clone())
 
     return replay
 

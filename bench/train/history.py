@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from bench.metrics.discriminator import training_accuracy
+from bench.store.protocol import ACCURACY_REVISION
 from bench.store.run_folder import RunFolder
 from bench.store.schema import RUN_HISTORY, Row, to_table
 from bench.train.trainer import Update
@@ -36,14 +37,14 @@ def summarise(turns: list[list[Update]], start: int, threshold: float | None) ->
 
     A statistic that is not finite is null. Only losses and scores tell of a divergence.
     """
-    groups: dict[tuple[tuple[str, ...], int], list[tuple[int, torch.Tensor]]] = defaultdict(list)
+    groups: dict[tuple[tuple[str, ...], int, int], list[tuple[int, torch.Tensor]]] = defaultdict(list)
     for d_steps, turn in enumerate(turns, start + 1):
         for update in turn:
-            groups[update.names, len(update.values)].append((d_steps, update.values))
+            groups[update.names, update.real_scores, len(update.values)].append((d_steps, update.values))
     series: dict[str, list[float]] = defaultdict(list)
     row: Row = {}
     broken = []
-    for (names, width), group in groups.items():
+    for (names, reals, width), group in groups.items():
         values = torch.stack([tensor for _, tensor in group]).cpu().numpy().astype(np.float64)
         vital = [index for index in range(width) if not 0 < index < len(names) or names[index] in LOSSES]
         if len(bad := np.argwhere(~np.isfinite(values[:, vital]))):
@@ -51,14 +52,14 @@ def summarise(turns: list[list[Update]], start: int, threshold: float | None) ->
             continue
         for name, column in zip(names, values.T, strict=False):
             series[name] += column.tolist()
-        if width > len(names) and "d_loss" in names:
-            real, fake = np.array_split(values[:, len(names) :], 2, axis=1)
+        if 0 < reals < width - len(names) and "d_loss" in names:
+            real, fake = np.split(values[:, len(names) :], [reals], axis=1)
             row |= training_accuracy(real, fake, threshold)
     if broken:
         raise Diverged(*min(broken))
     spreads = {f"{name}_std": float(np.std(series[name])) for name in LOSSES if name in series}
     means = {name: float(np.mean(column)) if np.isfinite(column).all() else None for name, column in series.items()}
-    return means | spreads | row
+    return means | spreads | row | ({"d_accuracy_revision": ACCURACY_REVISION} if row else {})
 
 
 class History:

@@ -30,6 +30,8 @@ class Update:
 
     names: tuple[str, ...]
     values: Tensor
+    real_scores: int = 0
+    """How many of the scores are of real samples."""
 
 
 def draw_noise(training: Training, count: int, device: torch.device) -> Tensor:
@@ -179,7 +181,7 @@ class Trainer:
                 self._average()
             stats = {f"{phase.updates[0]}_loss": loss.value, **loss.stats}
             values = [stat.reshape(1) for stat in stats.values()] + [s.flatten() for s in loss.scores or ()]
-            return Update(tuple(stats), torch.cat(values).float())
+            return Update(tuple(stats), torch.cat(values).float(), loss.scores[0].numel() if loss.scores else 0)
 
     def _average(self) -> None:
         """The buffers are copied, and each evaluation then estimates them anew for the averaged weights."""

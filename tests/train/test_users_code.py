@@ -225,3 +225,10 @@ def test_a_generator_that_ends_in_a_sigmoid_is_refused():
     write("net.py", TWICE.replace("nn.Upsample(None, 2)", "nn.Sigmoid()"))
     with pytest.raises(InputError, match="ends in a sigmoid"):
         run(architectures="./net.py")
+
+
+def test_unequal_numbers_of_real_and_fake_scores_are_split_where_they_meet():
+    scores = "(torch.ones(16), -torch.ones(64))"
+    built_on("NSGAN", f"def d_loss(self, nets, batch):\n    return Loss(super().d_loss(nets, batch).value, {scores})")
+    run(variants="./mine.py")
+    assert bench.load("results/g", "history").d_accuracy.tolist() == [1]
