@@ -33,18 +33,22 @@ def lasting_rise(series: np.ndarray, rise: float = RISE, level: float = 0.0) -> 
     return _final_stretch(smooth <= np.maximum(rise * np.minimum.accumulate(smooth), level))
 
 
-def detect(g_steps: Sequence[int], sfd: Sequence[float], spreads: Sequence[float], real_spread: float) -> Collapse:
+def detect(
+    g_steps: Sequence[int], sfd: Sequence[float], spreads: Sequence[float | None], real_spread: float
+) -> Collapse:
     """SFD cannot tell a narrow generator from a poor one, so a run that never came near is judged by its spread.
 
-    With too few checks nothing is said.
+    With too few checks nothing is said, nor where the answer rests on spreads that were not recorded.
     """
     if len(sfd) < WINDOW or not real_spread:
         return Collapse()
-    relative, spread = np.array(sfd) / real_spread, smoothed(np.array(spreads)) / real_spread
+    relative, known = np.array(sfd) / real_spread, [index for index, each in enumerate(spreads) if each is not None]
     if smoothed(relative).min() <= NEAR:
         onset = lasting_rise(relative, level=COLLAPSED)
-    elif spread[-1] >= NARROW or spread.max() >= VARIED:
-        onset = _final_stretch(spread >= NARROW)
+    elif len(known) < WINDOW:
+        return Collapse()
+    elif (spread := smoothed(np.array(spreads, float)[known]) / real_spread)[-1] >= NARROW or spread.max() >= VARIED:
+        onset, g_steps = _final_stretch(spread >= NARROW), [g_steps[index] for index in known]
     else:
-        return Collapse(collapsed=False, never_diverse=True)
+        return Collapse(collapsed=False, never_diverse=True) if len(known) == len(spreads) else Collapse()
     return Collapse(collapsed=onset is not None, collapse_step=onset and g_steps[onset], never_diverse=False)

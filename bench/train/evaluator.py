@@ -99,13 +99,13 @@ class Monitor:
         row |= {"ema_revision": EMA_REVISION} if trainer.recipe.training.ema else {}
         return row | ({"pixel_spread": histograms(fake, self._device).spread} if "sfd" in row else {})
 
-    def collapse(self, history: Sequence[Row], d_steps: int, averaged: bool) -> Collapse:
+    def collapse(self, history: Sequence[Row], d_steps: int, averaged: bool = False) -> Collapse:
         rows = [row for row in history if row["d_steps"] <= d_steps and row.get("sfd") is not None]
         rows = [row for row in rows if not averaged or row.get("ema_revision") == EMA_REVISION]
         if not rows:
             return Collapse()
-        g_steps, sfd, spreads = ([row.get(name) or 0 for row in rows] for name in ("g_steps", "sfd", "pixel_spread"))
-        return collapse.detect(g_steps, sfd, spreads, self.spread)
+        g_steps, sfd = ([row[name] for row in rows] for name in ("g_steps", "sfd"))
+        return collapse.detect(g_steps, sfd, [row.get("pixel_spread") for row in rows], self.spread)
 
     @property
     def spread(self) -> float:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from support import (
+    CPU,
     assert_same,
     clothes,
     counting_updates,
@@ -19,7 +20,10 @@ from support import (
 )
 
 import bench
+from bench.data.prepare import prepare
+from bench.data.spec import DataSpec
 from bench.train import checkpoints, training
+from bench.train.evaluator import Monitor
 
 pytestmark = pytest.mark.usefixtures("in_process")
 FID = "{features: classifier, samples: 100%s}"
@@ -176,3 +180,15 @@ def test_a_gan_learns():
         evaluate=FID % "0",
     )
     assert results.fid[1] < results.fid[0] / 3
+
+
+@pytest.mark.parametrize(
+    ("spreads", "never_diverse"),
+    [([None] * 9 + [0.5], None), ([None] * 4 + [0.5] * 6, False), ([None] * 4 + [0.01] * 6, None), ([0.01] * 10, True)],
+)
+def test_a_spread_that_an_earlier_release_did_not_record_is_not_read_as_zero(spreads, never_diverse):
+    monitor = Monitor(prepare(DataSpec(name="fashion-mini")), CPU)
+    history = [
+        {"d_steps": step, "g_steps": step, "sfd": 1.0, "pixel_spread": each} for step, each in enumerate(spreads)
+    ]
+    assert monitor.collapse(history, 10).never_diverse is never_diverse
