@@ -55,11 +55,13 @@ def scoring(
     **reading: Any,
 ) -> "Scoring":
     from bench.metrics.evaluation import Evaluation
+    from bench.metrics.features.weights import require_packages
     from bench.metrics.scoring import Scoring
     from bench.schedule.slots import one_device
     from bench.settings import validated
 
     evaluation = validated(Evaluation, features=features, weights=weights, metrics=metrics)
+    require_packages(evaluation.features)
     return Scoring.of(evaluation, one_device(devices, threads), **reading)
 
 
@@ -76,17 +78,9 @@ def score(
 ) -> dict[str, Any]:
     """What `bench score --json` prints. Each side is a tensor, an array, a path or a data set's name.
 
-    `reading` takes `range`, `size`, `channels`, `crop` and `layout`. Float tensors need `range`.
+    `reading` takes the data keys, `real_range` and `fake_range`. Floats need a range.
     """
-    import numpy as np
-    import torch
-
     from bench.train.hardware import explaining_gpu_errors
 
-    def readable(images: Any) -> Any:
-        if isinstance(images, torch.Tensor):
-            return (images.float() if images.is_floating_point() else images).numpy(force=True)
-        return images if isinstance(images, str | Path) else np.asarray(images)
-
     with explaining_gpu_errors():
-        return scoring(features, weights, metrics, devices, threads, **reading).score(readable(real), readable(fake))
+        return scoring(features, weights, metrics, devices, threads, **reading).score(real, fake)

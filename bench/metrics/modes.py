@@ -49,7 +49,7 @@ def matched(comparison: Comparison) -> list[Score]:
 
 
 def _class_counts(comparison: Comparison, samples: SampleSet) -> np.ndarray:
-    logits = comparison.network.logits(samples.features(comparison.network))
+    logits = comparison.network.logits(np.array(samples.features(comparison.network)))
     assert logits is not None
     return np.bincount(logits.argmax(1).numpy(), minlength=logits.shape[1])
 

@@ -19,7 +19,7 @@ def squared_distances(
 
     def blocks(vectors: np.ndarray, start: int) -> Iterator[tuple[slice, Tensor]]:
         for at in range(start, len(vectors), BLOCK):
-            yield slice(at, at + BLOCK), torch.from_numpy(vectors[at : at + BLOCK]).to(device) - centre
+            yield slice(at, at + BLOCK), torch.tensor(vectors[at : at + BLOCK], device=device) - centre
 
     for rows, left in blocks(first, 0):
         left_norms = left.square().sum(1, keepdim=True)

@@ -45,7 +45,7 @@ class SampleSet(Memo):
             name = digest(FEATURE_REVISIONS.get(extractor.name, 1), self.key, extractor.name, extractor.weights)
             path = cache_folder() / "features" / f"{name}.npy"
             cached_intact(path, lambda path: np.save(path, extract()), lambda path: len(np.load(path, mmap_mode="r")))
-            return np.asarray(np.load(path, mmap_mode="c"))
+            return np.asarray(np.load(path, mmap_mode="r"))
 
         return self.once(("features", extractor.name, extractor.weights), through_cache if self.key else extract)
 

@@ -22,7 +22,9 @@ class Manifest(Frozen):
 
 
 def _untouched(out: Path) -> list[tuple[str, str]]:
-    manifest = readable(Manifest, out / MANIFEST) or Manifest()
+    manifest = readable(Manifest, out / MANIFEST) if (out / MANIFEST).exists() else Manifest()
+    if manifest is None:
+        raise InputError(f"{out / MANIFEST}: damaged; delete the report's folder, or choose another --out")
     return [(name, hashed) for name, hashed in manifest.files if _holds(out / name, hashed)]
 
 

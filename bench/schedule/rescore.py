@@ -8,8 +8,10 @@ from rich.console import Console
 
 from bench.data.dataset import Dataset
 from bench.data.prepare import prepare
+from bench.data.stored import is_prepared
 from bench.errors import InputError
 from bench.metrics.evaluation import Evaluation
+from bench.metrics.features.weights import require_packages
 from bench.schedule.launch import Options, dispatch, fixed_threads
 from bench.schedule.slots import Machine
 from bench.schedule.task import Task
@@ -21,7 +23,7 @@ from bench.train.job import Job, RunSettings, read_settings
 
 def _dataset(settings: RunSettings) -> Dataset:
     """The run's data: from the cache, or prepared again if that has been cleared or is on another machine."""
-    if (settings.dataset.folder / settings.dataset.selection).exists():
+    if is_prepared(settings.dataset):
         return settings.dataset
     if (dataset := prepare(settings.data)).hash != settings.dataset.hash:
         raise InputError(
@@ -55,6 +57,7 @@ def rescore(results: Path, changes: dict[str, Any], rows: Rows, options: Options
     if absent := set(rows.batch_sizes) - (sizes := {run.batch_size for run in plan.runs}):
         raise InputError(f"{results}: has no batch size {min(absent)}; it has {', '.join(map(str, sorted(sizes)))}")
     machine = Machine.of(options.devices, len(plan.runs), options.threads or fixed_threads(results), None)
+    require_packages((evaluation := _evaluation(Evaluation(**plan.evaluation), changes)).features)
     prepared: dict[str, dict[str, Any]] = {}
     for run in plan.distinct:
         folder = RunFolder.of(results.resolve(), run.run_id)
@@ -66,7 +69,7 @@ def rescore(results: Path, changes: dict[str, Any], rows: Rows, options: Options
         settings = read_settings(folder)
         settings.keep_source(folder)
         if run.data_hash not in prepared:
-            dataset, evaluation = _dataset(settings), _evaluation(Evaluation(**plan.evaluation), changes)
+            dataset = _dataset(settings)
             weights = evaluation.obtain_weights(dataset)
             prepared[run.data_hash] = {"dataset": dataset, "weights": weights, "measures": evaluation.measures(dataset)}
         dataset, weights, measures = prepared[run.data_hash].values()
