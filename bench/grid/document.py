@@ -63,7 +63,7 @@ class Node:
     def name(self, key: str) -> str:
         """Pasted text brings no-break spaces and invisible marks, which would make two names of what reads as one."""
         plain = re.sub(r"\s", " ", re.sub("[\xad\u200b\u200e\u200f\u2060\ufeff]", "", self.line(key)))
-        return Node(self.place, plain, plain).line(key)
+        return Node(self.place, plain, unicodedata.normalize("NFC", plain)).line(key)
 
 
 def load(path: Path) -> Node:

@@ -80,6 +80,15 @@ def test_classes_that_look_like_splits_or_shards_are_classes(classes):
     assert understood(lay_out(*classes.split()))[2] == [name.partition("/")[0] for name in classes.split()]
 
 
+def test_other_folders_beside_splits_with_the_same_classes_are_not_used():
+    assert understood(lay_out("train/a", "train/b", "test/b", "extra", "unlabeled")) == ([0, 1], [2], list("abb"))
+
+
+@pytest.mark.parametrize("rest", [".", "images"])
+def test_a_test_folder_beside_plain_images_is_held_out(rest):
+    assert understood(lay_out(rest, rest, "test"))[:2] == ([0, 1], [2])
+
+
 def test_the_class_train_inside_the_split_train():
     assert understood(lay_out("train/car", "train/train", "test/test")) == ([0, 1], [2], ["car", "train", None])
 
@@ -129,6 +138,7 @@ def test_archives_in_split_folders_and_a_path_into_an_archive():
     ("folders", "message", "keys", "trained"),
     [
         ("cat dog test", "`test: test` or `labels: names`", {"test": "test"}, [0, 1]),
+        ("control test", "'test' may be a split", {"labels": "names"}, [0, 1]),
         ("invalid valid", "'valid' may be a split", {"labels": "names"}, [0, 1]),
         ("cat dog final_test", "'final_test' may be a split", {"test": "final_test"}, [0, 1]),
         ("bus car train test", "'train' may be the training split", {"labels": "names"}, [0, 1, 2]),

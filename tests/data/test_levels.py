@@ -9,12 +9,14 @@ import pytest
 import torch
 from forms import put
 from PIL import Image
+from safetensors.torch import save_file
 from support import CPU, cli, clothes, image_folder, read
 
 import bench
 from bench import InputError
 from bench.metrics import scoring
 from bench.metrics.evaluation import Evaluation
+from bench.metrics.features.classifier import Classifier
 
 RAMP = np.linspace(0, 1, 4 * 64).reshape(4, 8, 8)
 BYTES = np.rint(255 * RAMP).astype(np.uint8)
@@ -174,8 +176,9 @@ def test_sheets_are_not_scored_as_samples_without_a_word():
             bench.score("real", "stray", metrics=["emd"], size=size)
 
 
-def test_a_reference_file_gives_its_images_and_for_standard_fid_its_statistics(classifier_weights, monkeypatch):
-    images, keys = clothes()[0][:20], {"features": "classifier", "weights": classifier_weights}
+def test_a_reference_file_gives_its_images_and_for_standard_fid_its_statistics(monkeypatch):
+    save_file(Classifier(10, stacked=False).state_dict(), "weights.safetensors")
+    images, keys = clothes()[0][:20], {"features": "classifier", "weights": "weights.safetensors"}
     np.savez("reference.npz", arr_0=images, mu=np.zeros(128), sigma=np.eye(128), features="classifier")
     scores = bench.score("reference.npz", images, metrics=["fid", "precision"], **keys)
     assert (round(scores["fid"], 3), scores["precision"]) == (0, 1)

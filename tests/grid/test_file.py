@@ -188,8 +188,8 @@ def test_shipped_grids_are_valid_without_a_download(name):
 
 def test_a_label_with_a_no_break_space_is_the_plain_one_and_a_path_keeps_it():
     image_folder("my\xa0photos", clothes()[0][:40])
-    (run,) = runs(variants="{name: nsgan, label: a\xa0b\u200b}", datasets="./my\xa0photos")
-    assert run.variant == "a b"
+    (run,) = runs(variants="{name: nsgan, label: a\xa0e\u0301\u200b}", datasets="./my\xa0photos")
+    assert run.variant == "a \xe9"
 
 
 def test_labels_and_test_are_found_beside_the_grid_and_flip_is_an_axis():

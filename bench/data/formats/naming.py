@@ -92,7 +92,8 @@ def _are_shards(folders: dict[str, list[str]], below: list[str]) -> bool | None:
     if all(map(str.isdecimal, folders)):
         return _numbered_folders_are_shards(folders)
     in_series = numbered and texts.count(texts[0]) == len(texts) and len(below) > 1
-    return None if in_series or all(re.fullmatch(r"[0-9a-f]{2}", name) for name in folders) else False
+    in_hex = all(re.fullmatch(r"[0-9a-f]{2}", name) for name in folders) and not all(map(str.isalpha, folders))
+    return None if in_series or in_hex else False
 
 
 def _check_one_kind(paths: list[list[str]], root: Path) -> None:

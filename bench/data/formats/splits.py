@@ -145,7 +145,7 @@ def _lone_splits(names: list[str], depth: int, paths: list[Parts], reading: Read
         plain = not _rest(name)
         if not plain and len(names) >= MANY_CLASSES:
             continue
-        obvious = not others or (plain and len(others) == 1 and name.lower() != "valid")
+        obvious = not others or (plain and (others == {""} or (len(others) == 1 and name != without_ending(name))))
         told = split_word(reading.test or "") == split_in(name)
         if told or (obvious and reading.labels != "names") or _is_mirrored(name, depth, paths):
             splits.append(name)
@@ -158,7 +158,7 @@ def _lone_splits(names: list[str], depth: int, paths: list[Parts], reading: Read
     return splits
 
 
-def _matched_splits(names: list[str], reading: Reading, root: Path) -> list[str]:
+def _matched_splits(names: list[str], depth: int, paths: list[Parts], reading: Reading, root: Path) -> list[str]:
     """Names that are splits because others match them: `train` and `test`, `trainA` and `testA`, `a` and `a_test`."""
     worded = [name for name in names if split_in(name)]
     exact = [name for name in worded if split_word(without_ending(name))]
@@ -171,7 +171,7 @@ def _matched_splits(names: list[str], reading: Reading, root: Path) -> list[str]
         return worded if len(set(map(split_in, worded))) > 1 and 2 * len(worded) >= len(names) else []
     others = [name for name in names if not split_in(name)]
     trains = [name for name in worded if split_in(name) == "train"]
-    if trains and len(others) >= len(worded) and not reading.test:
+    if trains and len(others) >= len(worded) and not reading.test and not _is_mirrored(trains[0], depth, paths):
         if reading.labels == "names":
             return [name for name in worded if split_in(name) != "train"]
         raise InputError(
@@ -188,7 +188,7 @@ def place_paths(paths: list[Parts], reading: Reading, root: Path) -> dict[Parts,
     for depth in range(max(map(len, paths))):
         training = [path for path in paths if places[path].split is None and len(path) >= depth]
         names = sorted({path[depth] for path in training if len(path) > depth})
-        splits = _matched_splits(names, reading, root)
+        splits = _matched_splits(names, depth, training, reading, root)
         if not splits:
             # Below `train`, only a plain `test` or `val` is in doubt.
             doubted = [n for n in names if not found or not split_in(n) or not (_rest(n) or n.lower() == "valid")]
