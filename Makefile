@@ -22,11 +22,10 @@ test-clusters: install
 	$(BIN)/pip install --editable '.[slurm,ray]'
 	tests/clusters/run
 
-# Everything that needs a GPU, with nothing downloaded.
-gpu: install
-	$(BIN)/pytest -m gpu --numprocesses 6 tests/train/test_gpu.py
-	$(BIN)/python benchmarks/peers.py
-	$(BIN)/python benchmarks/steps.py
+# Installs and downloads nothing; see docs/setup.md. Without PYTHON it takes .venv, if there is one.
+gpu: GPU_PYTHON = $(or $(if $(filter file,$(origin PYTHON)),$(wildcard $(BIN)/python)),$(PYTHON))
+gpu:
+	$(GPU_PYTHON) benchmarks/gpu.py $(if $(REPORT),--report '$(REPORT)') $(if $(filter 1,$(REHEARSE)),--rehearse) $(PARTS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -10,9 +10,16 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import click
 import psutil
 
 BENCH = sys.executable, "-m", "bench"
+SIZE = click.option(
+    "--size",
+    default="full",
+    type=click.Choice(["full", "brief", "rehearsal"]),
+    help="`make gpu` takes brief, and on a CPU rehearsal.",
+)
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,21 @@
 """gan-bench beside pytorch-fid, torch-fidelity and a plain training script: whole processes, in turns, on equal work.
 
-Nothing is downloaded: all sides get the same random Inception weights.
+Nothing is downloaded: all sides get the same random Inception weights. Both sides of a row have the same precision,
+unless the row says otherwise.
 """
 
 import itertools
 import re
 import sys
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import click
 import numpy as np
 import pandas as pd
 import torch
-from measuring import BENCH, measure, print_table, scratch
+from measuring import BENCH, SIZE, Measured, measure, print_table, scratch
 from PIL import Image
 from pytorch_fid.inception import FID_WEIGHTS_URL
 
@@ -21,10 +23,37 @@ from bench.data.prepare import prepare
 from bench.data.spec import DataSpec
 from bench.metrics.features.inception import inception_v3
 
-PLAIN = sys.executable, Path(__file__).with_name("plain_gan.py")
-PYTORCH_FID = sys.executable, "-m", "pytorch_fid"
-BATCH_SIZES, SEEDS = [16, 128], [0, 1]
+PEER = sys.executable, Path(__file__).with_name("peer.py")
 Row = list[str]
+
+
+@dataclass(frozen=True)
+class Work:
+    pictures: int
+    trainings: list[tuple[str, int, int, int]]
+    """The architecture, the images' side, the epochs and the number of images."""
+    batch_sizes: list[int]
+    seeds: list[int]
+    precisions: list[str]
+    bf16: bool = False
+
+
+WORK = {
+    "full": Work(
+        2000,
+        [("mlp", 28, 8, 4992), ("dcgan", 28, 3, 4992), ("dcgan", 64, 1, 1280)],
+        [16, 128],
+        [0, 1],
+        ["float32", "tf32"] if torch.cuda.is_available() else ["float32"],
+        bf16=True,
+    ),
+    "brief": Work(4000, [("dcgan", 28, 20, 4992)], [64], [0], ["float32", "tf32"]),
+    "rehearsal": Work(16, [("dcgan", 28, 1, 128)], [64], [0], ["float32", "tf32"]),
+}
+
+
+def fid_in(measured: Measured) -> float:
+    return float(re.findall(r'(?:"fid":|FID:) +([\d.e+-]+)', measured.output)[0])
 
 
 def row(work: str, peer: str, theirs: float, ours: float) -> Row:
@@ -32,9 +61,8 @@ def row(work: str, peer: str, theirs: float, ours: float) -> Row:
 
 
 class Contest:
-    def __init__(self, folder: Path, scale: int) -> None:
-        self.folder, self.scale, self.names = folder, scale, itertools.count()
-        self.environment = {"TORCH_HOME": str(folder)}
+    def __init__(self, folder: Path, work: Work, scale: int) -> None:
+        self.folder, self.work, self.scale, self.names = folder, work, scale, itertools.count()
         self.weights = folder / "hub" / "checkpoints" / FID_WEIGHTS_URL.rpartition("/")[2]
         self.weights.parent.mkdir(parents=True)
         torch.manual_seed(0)
@@ -46,6 +74,9 @@ class Contest:
     def new(self, suffix: str = "") -> Path:
         return self.folder / f"{next(self.names)}{suffix}"
 
+    def peer(self, module: str, *arguments: object, precision: str = "float32") -> Measured:
+        return measure(*PEER, precision, module, *arguments, environment={"TORCH_HOME": str(self.folder)})
+
     def pictures(self, count: int) -> Path:
         (folder := self.new()).mkdir()
         for index, image in enumerate(prepare(DataSpec(name="fashion-mini")).subset("train")[:count]):
@@ -54,75 +85,68 @@ class Contest:
 
     def scores(self) -> Iterator[Row]:
         """Against saved statistics of full rank. torch-fidelity cannot read such a file, and gets its own cache."""
-        fake, stats, work = self.pictures(2000), self.new(".npz"), "FID of 2,000 images"
+        fake, stats, work = self.pictures(self.work.pictures), self.new(".npz"), f"FID of {self.work.pictures:,} images"
         features = np.random.default_rng(0).random((4096, 2048))
         np.savez(stats, mu=features.mean(0), sigma=np.cov(features.T))
         ours = measure(*BENCH, "score", stats, fake, "--weights", self.weights, "--json")
-        theirs = measure(*PYTORCH_FID, stats, fake, environment=self.environment)
-        values = [float(re.findall(r'(?:"fid":|FID:) +([\d.e+]+)', each.output)[0]) for each in (ours, theirs)]
-        assert abs(values[0] / values[1] - 1) < 1e-4, values
-        yield row(work, "pytorch-fid", theirs.seconds, ours.seconds)
+        for precision in self.work.precisions:
+            theirs = self.peer("pytorch_fid", stats, fake, precision=precision)
+            off = abs(fid_in(theirs) / fid_in(ours) - 1)
+            title = work if precision == "float32" else "The same, with ours still in float32"
+            yield row(title, f"pytorch-fid, {precision}; its FID differs by {off:.0e}", theirs.seconds, ours.seconds)
+            if precision == "float32" and not off < 1e-4:
+                raise SystemExit(f"Our FID is {fid_in(ours)}, and pytorch-fid's {fid_in(theirs)}")
         few, device = self.pictures(8), ["--gpu", "0"] if torch.cuda.is_available() else ["--cpu"]
-        fidelity = [
-            sys.executable,
-            "-m",
-            "torch_fidelity.fidelity",
-            "--fid",
-            *device,
-            "--input2",
-            few,
-            "--input2-cache-name",
-            "real",
-        ]
+        fidelity = ["torch_fidelity.fidelity", "--fid", *device, "--input2", few, "--input2-cache-name", "real"]
         fidelity += ["--feature-extractor-weights-path", self.weights, "--input1"]
-        measure(*fidelity, few, environment=self.environment)
-        yield row(work, "torch-fidelity", measure(*fidelity, fake, environment=self.environment).seconds, ours.seconds)
+        self.peer(*fidelity, few)
+        yield row(work, "torch-fidelity, float32", self.peer(*fidelity, fake).seconds, ours.seconds)
 
     def grid(self, architecture: str, size: int, epochs: object, images: int, **keys: object) -> tuple[float, Path]:
         data = f"{{name: fashion-mini, size: {size}, limit: {images}}}"
         keys = {"variants": "nsgan", "datasets": data, "architectures": architecture, "epochs": epochs} | keys
-        keys = {"batch_sizes": BATCH_SIZES, "seeds": SEEDS, "evaluate": "{metrics: []}"} | keys
+        keys = {"batch_sizes": self.work.batch_sizes, "seeds": self.work.seeds, "evaluate": "{metrics: []}"} | keys
         (file := self.new(".yaml")).write_text("".join(f"{key}: {value}\n" for key, value in keys.items()))
         prepare(DataSpec(name="fashion-mini", size=size, limit=images))
-        return measure(*BENCH, "run", "--grid", file, "--out", out := self.new()).seconds, out
+        device = "0" if torch.cuda.is_available() else "cpu"
+        return measure(*BENCH, "run", "--grid", file, "--devices", device, "--out", out := self.new()).seconds, out
 
     def training(self) -> Iterator[Row]:
-        for architecture, size, epochs, images in (
-            ("mlp", 28, 8, 4992),
-            ("dcgan", 28, 3, 4992),
-            ("dcgan", 64, 1, 1280),
+        for (architecture, size, epochs, images), precision in itertools.product(
+            self.work.trainings, self.work.precisions
         ):
-            work, epochs = f"4 `{architecture}` runs at {size} pixels", epochs * self.scale
-            ours, out = self.grid(architecture, size, epochs, images)
-            runs = itertools.product(BATCH_SIZES, [epochs], SEEDS, [images])
-            theirs = sum(measure(*PLAIN, architecture, size, *run).seconds for run in runs)
-            yield row(work, "plain script", theirs, ours)
-            if (architecture, size) == ("dcgan", 28):
+            epochs *= self.scale
+            runs = list(itertools.product(self.work.batch_sizes, [epochs], self.work.seeds, [images]))
+            ours, out = self.grid(architecture, size, epochs, images, train=f"{{precision: {precision}}}")
+            theirs = sum(self.peer("plain_gan", architecture, size, *run, precision=precision).seconds for run in runs)
+            work = f"`{architecture}` at {size} pixels in {precision}; runs: {len(runs)}"
+            yield row(work, f"plain script, {precision}", theirs, ours)
+            results = pd.read_parquet(out / "results.parquet")
+            clocks = results[["train_seconds", "eval_seconds", "setup_seconds"]].sum().round(1).to_dict()
+            click.echo(f"  (ours, {'/'.join(set(results.execution))}, summed over the runs: {clocks})", err=True)
+            if self.work.bf16 and (architecture, size, precision) == ("dcgan", 28, "float32"):
                 mixed, _ = self.grid(architecture, size, epochs, images, train="{precision: bf16}")
                 yield row("The same with `precision: bf16`", "plain script, float32", theirs, mixed)
-            clocks = pd.read_parquet(out / "results.parquet")[["train_seconds", "eval_seconds", "setup_seconds"]].sum()
-            click.echo(f"  (ours, summed over the runs: {clocks.round(1).to_dict()})", err=True)
 
     def whole_grid(self) -> Iterator[Row]:
         """Each side extracts the reference once. Ours also extracts a second real set, for the floor."""
         samples, epochs, stats = 500 * self.scale, 2 * self.scale, self.new(".npz")
         evaluate = f"{{weights: '{self.weights}', samples: {samples}}}"
         ours, _ = self.grid("dcgan", 28, epochs, 4992, evaluate=evaluate, batch_sizes=64, seeds=[0, 1, 2, 3])
-        theirs = measure(
-            *PYTORCH_FID, "--save-stats", self.pictures(samples), stats, environment=self.environment
-        ).seconds
+        theirs = self.peer("pytorch_fid", "--save-stats", self.pictures(samples), stats).seconds
         for seed in range(4):
-            theirs += measure(*PLAIN, "dcgan", 28, 64, epochs, seed, 4992, samples, fake := self.new()).seconds
-            theirs += measure(*PYTORCH_FID, stats, fake, environment=self.environment).seconds
+            theirs += self.peer("plain_gan", "dcgan", 28, 64, epochs, seed, 4992, samples, fake := self.new()).seconds
+            theirs += self.peer("pytorch_fid", stats, fake).seconds
         yield row(f"4 `dcgan` runs, each with FID of {samples:,} images", "plain script, pytorch-fid", theirs, ours)
 
 
 @click.command(help=__doc__)
 @click.argument("parts", nargs=-1, type=click.Choice(["scores", "training", "whole_grid"]))
 @click.option("--scale", default=1, type=click.IntRange(1, 9), help="Multiplies the grids' epochs and samples.")
-def main(parts: tuple[str, ...], scale: int) -> None:
+@SIZE
+def main(parts: tuple[str, ...], scale: int, size: str) -> None:
     with scratch() as folder:
-        contest = Contest(folder, scale)
+        contest = Contest(folder, WORK[size], scale)
         rows = (row for part in parts or ("scores", "training", "whole_grid") for row in getattr(contest, part)())
         print_table(["Work", "Peer", "Its seconds", "Ours", "Ratio"], rows)
 

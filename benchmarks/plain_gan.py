@@ -1,9 +1,9 @@
-"""The baseline: one run as a plain PyTorch script has it. A DataLoader, eager float32, default Adam, all cores.
+"""The baseline: one run as a plain PyTorch script has it. A DataLoader, eager steps, default Adam, all cores.
 
 It builds our networks from PyTorch's own layers, and has none of the waste that such scripts often have: the images
 are decoded tensors, and the idle player gets no gradients.
 
-Usage: plain_gan.py ARCHITECTURE SIZE BATCH EPOCHS SEED IMAGES [SAMPLES OUT]
+Usage: peer.py PRECISION plain_gan ARCHITECTURE SIZE BATCH EPOCHS SEED IMAGES [SAMPLES OUT]
 """
 
 import sys

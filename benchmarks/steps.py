@@ -10,10 +10,11 @@ from functools import partial
 from multiprocessing import get_context
 from typing import Any
 
+import click
 import numpy as np
 import torch
 from joblib import cpu_count
-from measuring import print_table
+from measuring import SIZE, print_table
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.flop_counter import flop_registry
 
@@ -29,7 +30,12 @@ from bench.train.settings import Recipe, resolved
 from bench.train.stopwatch import timed
 from bench.train.trainer import Trainer
 
-CASES = [(28, 16), (28, 128), (64, 16), (64, 128)]
+CASES = {
+    "full": [(28, 16, "float32"), (28, 128, "float32"), (64, 16, "float32"), (64, 128, "float32")],
+    "brief": [(64, 128, precision) for precision in ("float32", "tf32", "bf16")],
+    "rehearsal": [(16, 4, precision) for precision in ("float32", "tf32", "bf16")],
+}
+"""The images' side, the batch size and the precision."""
 VARIANT_WIDTH, AT_LEAST_SECONDS = 16, 0.2
 WIDTHS = {"began": 16, "resnet": 16}
 """At their own widths, one update of these takes tens of seconds on a core."""
@@ -63,11 +69,13 @@ def limit(device: torch.device) -> float:
 
 
 @full_float32()
-def row(device: torch.device, peak: float, job: tuple[str, str, int | None]) -> list[str]:
+def row(
+    device: torch.device, peak: float, cases: list[tuple[int, int, str]], job: tuple[str, str, int | None]
+) -> list[str]:
     variant, architecture, width = job
     training, options = resolved(variant_class(variant), ARCHITECTURES[architecture]["images"], {"width": width})
     cells = [f"`{variant}`", f"`{architecture}`, {training.width}"]
-    for size, batch in CASES:
+    for size, batch, precision in cases:
         data = Subset(np.random.default_rng(0).integers(256, size=(256, 1, size, size), dtype="u1"), np.arange(256))
         recipe = Recipe(
             variant=variant,
@@ -82,25 +90,29 @@ def row(device: torch.device, peak: float, job: tuple[str, str, int | None]) -> 
         counted = Trainer(recipe, data, torch.device("meta"))
         with Operations() as counter:
             counted.try_cycles(1)
-        trainer = Trainer(recipe, data, device)
+        training_in_precision = training.model_copy(update={"precision": precision})
+        trainer = Trainer(recipe.model_copy(update={"training": training_in_precision}), data, device)
         fallback = speed_up(trainer) if device.type == "cuda" else None
         seconds = seconds_per_call(lambda: trainer.try_cycles(1), device)  # noqa: B023
+        trainer.steps.clear()  # Else the garbage collector could free its graphs during the next capture.
         share = counter.count / seconds / peak
         cells.append(f"{1000 * seconds / len(trainer.cycle.turns):,.1f} ({share:.0%})" + ", eager" * bool(fallback))
     return cells
 
 
-def main() -> None:
+@click.command(help=__doc__)
+@SIZE
+def main(size: str) -> None:
     os.environ.update(KEEP_MEMORY)
     device = one_device(None)
-    at_once = cpu_count() if device.type == "cpu" else 1
+    at_once = cpu_count() if (device.type, size) == ("cpu", "full") else 1
     with get_context("spawn").Pool(at_once, set_up, [1]) as pool:
         peak = float(np.mean(pool.map(limit, [device] * at_once, chunksize=1)))
-        print(f"A large matrix product: {peak / 1e9:,.0f} GFLOP/s for each run at once")
+        print(f"A large matrix product in float32: {peak / 1e9:,.0f} GFLOP/s for each run at once")
         jobs = [("nsgan", name, WIDTHS.get(name)) for name in ARCHITECTURES]
-        jobs += [(name, "dcgan", VARIANT_WIDTH) for name in shipped_variants()]
-        header = ["Variant", "Networks, width", *(f"{size} px, batch {batch}" for size, batch in CASES)]
-        print_table(header, pool.imap(partial(row, device, peak), jobs))
+        jobs += [(name, "dcgan", VARIANT_WIDTH) for name in shipped_variants() if size == "full"]
+        header = ["Variant", "Networks, width", *("{} px, batch {}, {}".format(*case) for case in CASES[size])]
+        print_table(header, pool.imap(partial(row, device, peak, CASES[size]), jobs))
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
+from outcomes import LineForEachTest
 from support import in_process_backend
 
 from bench.data.prepare import prepare
@@ -27,8 +28,17 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--device", choices=["cuda", "cpu"], help="Run tests/gpu there, with a line for each test.")
+
+
+def pytest_configure(config):
+    if config.getoption("device"):
+        config.pluginmanager.register(LineForEachTest(hasattr(config, "workerinput")))
+
+
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+    if item.get_closest_marker("gpu") and not item.config.getoption("device") and not torch.cuda.is_available():
         pytest.skip("needs a CUDA device")
 
 

@@ -34,15 +34,16 @@ def _findings(child: Child, subject: str, remedy: str) -> Iterator[Finding]:
 
 def examine() -> Iterator[Finding]:
     with ExitStack() as stack:
-        software, cpu = stack.enter_context(_trial("software")), stack.enter_context(_trial("cpu", gpu=""))
+        listing, software, cpu = map(stack.enter_context, (_trial("gpus"), _trial("software", ""), _trial("cpu", "")))
         for check in (host.system, host.packages, host.compiler, host.cache, host.driver):
             try:
                 yield from check()
             except Exception as error:
                 yield Finding("FAILED", check.__name__, f"{type(error).__name__}: {first_line(error)}", REINSTALL)
-        found = list(_findings(software, "torch", f"{REINSTALL} If it hung, check the GPU's driver with nvidia-smi."))
-        gpus = {each.subject: stack.enter_context(_trial("cuda", each.gpu)) for each in found if each.gpu}
-        yield from (each for each in found if not each.gpu)
+        listed = list(_findings(listing, "GPU", f"Check the driver with nvidia-smi. If it answers: {REINSTALL}"))
+        gpus = {each.subject: stack.enter_context(_trial("cuda", each.gpu)) for each in listed if each.gpu}
+        yield from _findings(software, "torch", REINSTALL)
+        yield from (each for each in listed if not each.gpu)
         yield from _findings(cpu, "CPU", REINSTALL)
         for subject, child in gpus.items():
             yield from _findings(child, subject, BAD_GPU)

@@ -64,8 +64,8 @@ def gpus() -> Iterator[Finding]:
 
 
 def software() -> Iterator[Finding]:
-    for check in (imports, weights, gpus):
-        yield from check()
+    yield from imports()
+    yield from weights()
 
 
 def updates(device: torch.device) -> Iterator[Finding]:
@@ -97,7 +97,8 @@ def updates(device: torch.device) -> Iterator[Finding]:
 
 def main(name: str) -> None:
     torch.set_num_threads(1)
-    for finding in software() if name == "software" else updates(torch.device(name)):
+    checks = {"software": software, "gpus": gpus}
+    for finding in checks[name]() if name in checks else updates(torch.device(name)):
         print(MARK + json.dumps({key: value for key, value in asdict(finding).items() if value}), flush=True)
 
 

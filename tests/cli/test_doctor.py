@@ -50,7 +50,7 @@ def test_a_crash_a_hang_and_an_unwritable_cache_are_reported_and_stop_nothing(re
         gpu = os.environ.get("CUDA_VISIBLE_DEVICES")
         def say(**finding):
             print("noise\\nfinding " + json.dumps({"verdict": "ok", "text": "ran"} | finding), flush=True)
-        if sys.argv[1] == "software":
+        if sys.argv[1] == "gpus":
             for index, entry in enumerate("456"):
                 say(subject=f"GPU {index}", gpu=entry)
         elif gpu == "4":

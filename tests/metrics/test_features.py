@@ -1,3 +1,4 @@
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,8 @@ from bench.metrics.features.classifier import Classifier, classifier_path
 from bench.metrics.features.extractor import threads
 from bench.metrics.features.weights import load_extractor, locate
 
+PEER = Path(__file__).parents[2] / "benchmarks" / "peer.py"
+
 
 def extractor(features, path):
     return load_extractor(locate(features, Path(path), None), CPU)
@@ -30,9 +33,7 @@ def test_standard_fid_equals_pytorch_fid(served_inception, stand_in_weights, mon
     assert ours["protocol"]["weights"] == served_inception.checksum.removeprefix("sha256:")
     assert "do not outnumber the 2,048 features" in ours["protocol"]["notes"][-1]
     monkeypatch.setattr(inception, "load_state_dict_from_url", lambda *_, **__: dict(torch.load(stand_in_weights)))
-    # pytorch-fid passes `disp`, which newer SciPy has removed.
-    root = linalg.sqrtm
-    monkeypatch.setattr(linalg, "sqrtm", lambda matrix, disp=True: root(matrix) if disp else (root(matrix), 0))
+    monkeypatch.setattr(linalg, "sqrtm", runpy.run_path(str(PEER))["with_disp"](linalg.sqrtm))
     theirs = fid_score.calculate_fid_given_paths([str(real), str(fake)], 5, "cpu", 2048, num_workers=0)
     assert ours["fid"] == pytest.approx(theirs, rel=1e-4)
 
@@ -105,7 +106,8 @@ def scored(classifier_weights):
 
 def test_a_replay_scores_zero_and_half_contrast_does_not(scored):
     replay = scored(clothes()[0][:1000])
-    assert (replay["fid"], replay["copies"]) == (pytest.approx(0, abs=1e-6), 1)
+    # A variance below 6e-8 of the largest is taken for rounding; the classifier may have a feature that rare.
+    assert (replay["fid"], replay["copies"]) == (pytest.approx(0, abs=1e-4), 1)
     assert scored(clothes()[0][:1000] // 2 + 64)["fid"] > 5 * replay["fid_floor"]
 
 
