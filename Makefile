@@ -15,7 +15,7 @@ demo: install
 	$(BIN)/bench report results/quick
 
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
 
 # Needs root, and Debian's slurm-wlm, munge and iproute2.
 test-clusters: install

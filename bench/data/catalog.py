@@ -192,9 +192,10 @@ NAMED = {
             Remote(
                 "celeba/img_align_celeba.zip",
                 (
+                    "https://s3.amazonaws.com/pytorch-tutorial-assets/img_align_celeba.zip",
+                    # Last, since Drive refuses a file once its daily quota is spent.
                     "https://drive.usercontent.google.com/download"
                     "?id=0B7EVK8r0v71pZjFTYXZWM3FlRnM&export=download&confirm=t",
-                    "https://s3.amazonaws.com/pytorch-tutorial-assets/img_align_celeba.zip",
                 ),
                 "sha256:46fb89443c578308acf364d7d379fe1b9efb793042c0af734b6112e4fd3a8c74",
                 1_443_490_838,
