@@ -9,7 +9,7 @@ from bench.version import VERSION as __version__
 if TYPE_CHECKING:
     from bench.api import load, run, score
     from bench.nets import Architecture
-    from bench.train.variant import Batch, Loss, Networks, Phase, Variant
+    from bench.plugins.variant import Batch, Loss, Networks, Phase, Variant
 
 __all__ = [
     "Architecture",
@@ -30,4 +30,4 @@ def __getattr__(name: str) -> Any:
     """Import on first use, so that commands which need no torch start at once."""
     if name not in __all__:
         raise AttributeError(f"module 'bench' has no attribute '{name}'")
-    return getattr(importlib.import_module("bench.train.variant" if name[0].isupper() else "bench.api"), name)
+    return getattr(importlib.import_module("bench.plugins.variant" if name[0].isupper() else "bench.api"), name)

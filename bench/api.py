@@ -80,7 +80,7 @@ def score(
 
     `reading` takes the data keys, `real_range` and `fake_range`. Floats need a range.
     """
-    from bench.train.hardware import explaining_gpu_errors
+    from bench.runner.hardware import explaining_gpu_errors
 
     with explaining_gpu_errors():
         return scoring(features, weights, metrics, devices, threads, **reading).score(real, fake)

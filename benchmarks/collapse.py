@@ -20,11 +20,12 @@ from bench.data.spec import DataSpec
 from bench.metrics import collapse
 from bench.metrics.evaluation import Evaluation
 from bench.nets import ARCHITECTURES
-from bench.train.catalog import variant_class
-from bench.train.evaluator import Monitor, take_measures
+from bench.plugins.catalog import variant_class
+from bench.plugins.settings import resolved
+from bench.runner.evaluator import Monitor, take_measures
+from bench.runner.history import summarise
 from bench.train.feed import Feed
-from bench.train.history import summarise
-from bench.train.settings import Recipe, resolved
+from bench.train.settings import Recipe
 from bench.train.trainer import Trainer
 
 CPU, BATCH, INTERVAL, ONSET, CHECKS = torch.device("cpu"), 32, 100, 14, 26

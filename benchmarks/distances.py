@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from measuring import print_table
 from scipy import integrate, special, stats
 
-from bench.metrics import pixel_distances as ours
+from bench.metrics.scores import pixel_distances as ours
 
 COUNT = 200_000
 

@@ -17,14 +17,16 @@ from torch.utils.data import DataLoader, TensorDataset
 
 from bench.data.prepare import prepare
 from bench.data.spec import DataSpec
-from bench.nets import ARCHITECTURES, layers, linear
+from bench.nets import ARCHITECTURES, layers
+from bench.ops import linear
+from bench.ops.deconvolution import ThinDeconv
 
 LATENT = 64
 
 
 def use_plain_layers() -> None:
     linear.Linear.forward = nn.Linear.forward  # type: ignore[method-assign]
-    layers.ThinDeconv.forward = nn.ConvTranspose2d.forward  # type: ignore[method-assign]
+    ThinDeconv.forward = nn.ConvTranspose2d.forward  # type: ignore[method-assign]
     layers.ToMaps.forward = lambda self, vectors: vectors.view(-1, self.channels, self.side, self.side)  # type: ignore[method-assign]
     layers.ToVectors.forward = lambda self, maps: maps.flatten(1)  # type: ignore[method-assign]
 

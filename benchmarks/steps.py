@@ -19,15 +19,17 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.flop_counter import flop_registry
 
 from bench.data.dataset import Subset
-from bench.metrics.features.extractor import full_float32
-from bench.nets import ARCHITECTURES, linear
+from bench.nets import ARCHITECTURES
+from bench.ops import linear
+from bench.ops.precision import full_float32
+from bench.plugins.catalog import shipped_variants, variant_class
+from bench.plugins.settings import resolved
+from bench.runner.hardware import set_up
+from bench.runner.stopwatch import timed
 from bench.schedule.process import KEEP_MEMORY
 from bench.schedule.slots import one_device
 from bench.train.capture import speed_up
-from bench.train.catalog import shipped_variants, variant_class
-from bench.train.hardware import set_up
-from bench.train.settings import Recipe, resolved
-from bench.train.stopwatch import timed
+from bench.train.settings import Recipe
 from bench.train.trainer import Trainer
 
 CASES = {

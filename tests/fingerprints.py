@@ -13,15 +13,15 @@ import numpy as np
 import torch
 
 from bench.data.dataset import Dataset, Subset
+from bench.grid.identity import Identity
 from bench.metrics.catalog import METRICS
 from bench.metrics.comparison import Comparison, RealSide
 from bench.metrics.features.extractor import Extractor, FeatureNetwork
 from bench.metrics.samples import SampleSet
 from bench.nets import ARCHITECTURES
+from bench.runner.conformance import IMAGE, POINT, Subject
 from bench.store.code import shipped_variants
 from bench.store.protocol import current_revision
-from bench.train.conformance import IMAGE, POINT, Subject
-from bench.train.identity import Identity
 
 STORED = Path(__file__).with_name("fingerprints.json")
 RELATIVE, ABSOLUTE = 2e-3, 1e-6

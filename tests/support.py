@@ -23,10 +23,11 @@ from bench.cli import main
 from bench.data.dataset import Subset
 from bench.data.prepare import prepare
 from bench.data.spec import DataSpec
+from bench.plugins.catalog import variant_class
+from bench.plugins.settings import Training
+from bench.runner.run import execute
 from bench.store.run_folder import RunFolder
-from bench.train.catalog import variant_class
-from bench.train.run import execute
-from bench.train.settings import Recipe, Training
+from bench.train.settings import Recipe
 from bench.train.trainer import Trainer
 
 CPU = torch.device("cpu")

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args, get_origin
 
 from bench.nets import ARCHITECTURES
+from bench.plugins.settings import Training
+from bench.runner.conformance import IMAGE, POINT, Subject
 from bench.store.code import shipped_variants
-from bench.train.conformance import IMAGE, POINT, Subject
-from bench.train.settings import Training
 
 GREY = (1, *IMAGE[1:])
 DECAY = {"decay": "linear", "decay_steps": 100}

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from bench.metrics.features.extractor import full_float32
+from bench.ops.precision import full_float32
 
 
 def squared_distances(real: Tensor, fake: Tensor) -> Tensor:

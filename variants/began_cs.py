@@ -7,8 +7,8 @@ Departures: BEGAN's, and the chosen architecture in place of their own.
 from torch import Tensor
 
 from bench import Batch, Loss, Networks
+from bench.plugins.settings import Training
 from bench.settings import NonNegative
-from bench.train.settings import Training
 
 from ._autoencoding import encode_and_rebuild
 from .began import BEGAN

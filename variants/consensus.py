@@ -8,8 +8,8 @@ import torch
 from torch.nn.functional import softplus
 
 from bench import Batch, Loss, Networks, Phase
+from bench.plugins.settings import Training
 from bench.settings import NonNegative
-from bench.train.settings import Training
 
 from .gan import logistic
 from .nsgan import NSGAN

@@ -6,7 +6,7 @@ Departures: the generator's batch is as large as the discriminator's, and the ra
 from torch.nn.functional import relu
 
 from bench import Batch, Loss, Networks
-from bench.train.settings import Training
+from bench.plugins.settings import Training
 
 from ._wasserstein import Wasserstein
 

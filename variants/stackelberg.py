@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from bench import Architecture, Networks
+from bench.plugins.settings import Training
 from bench.settings import Count
-from bench.train.settings import Training
 
 from .nsgan import NSGAN
 

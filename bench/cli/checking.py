@@ -11,7 +11,7 @@ from bench.errors import InputError, Refused
 
 def _explain(error: BaseException, file: str) -> str:
     """The message, with the last line of the user's file that led to it."""
-    from bench.train.conformance import Violation
+    from bench.runner.conformance import Violation
 
     frames = [
         frame for frame in traceback.extract_tb((error.__cause__ or error).__traceback__) if frame.filename == file
@@ -28,8 +28,8 @@ def check(name: str) -> None:
     """Check that a variant or an architecture trains, resumes and evaluates as the harness needs."""
     import torch
 
+    from bench.runner.conformance import CHECKS, subjects_of
     from bench.store.code import is_file
-    from bench.train.conformance import CHECKS, subjects_of
 
     name, failed = str(Path(name).resolve()) if is_file(name) else name, 0
     subjects = subjects_of(name)

@@ -15,9 +15,9 @@ def _headline(thing: type) -> str:
 
 
 def _variants() -> Entries:
-    from bench.train.catalog import shipped_variants, variant_class
-    from bench.train.settings import Training
-    from bench.train.variant import options_model
+    from bench.plugins.catalog import shipped_variants, variant_class
+    from bench.plugins.settings import Training
+    from bench.plugins.variant import options_model
 
     def shown(settings: dict[str, object]) -> str:
         return ", ".join(f"{key}: {json.dumps(value)}" for key, value in settings.items()).replace('"', "")

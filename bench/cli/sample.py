@@ -25,9 +25,9 @@ def sample(
     threads: int | None,
 ) -> None:
     """Write PNG files from a run's generator."""
+    from bench.runner.export import export_samples
+    from bench.runner.hardware import explaining_gpu_errors
     from bench.schedule.slots import one_device
-    from bench.train.export import export_samples
-    from bench.train.hardware import explaining_gpu_errors
 
     with explaining_gpu_errors():
         used = export_samples(run_dir, count, out, d_steps, seed, one_device(devices, threads))

@@ -70,9 +70,9 @@ def software() -> Iterator[Finding]:
 
 def updates(device: torch.device) -> Iterator[Finding]:
     """The findings have no subject: only the caller knows the GPU's number."""
+    from bench.runner.conformance import Subject
+    from bench.runner.hardware import FULL, device_name, gpu_advice
     from bench.train.capture import CaptureBroke, can_capture, speed_up
-    from bench.train.conformance import Subject
-    from bench.train.hardware import FULL, device_name, gpu_advice
 
     try:
         name = device_name(device)

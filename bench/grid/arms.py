@@ -10,10 +10,10 @@ from bench.errors import InputError
 from bench.grid.axes import combinations
 from bench.grid.file import VariantEntry
 from bench.nets import DEFAULT_ARCHITECTURE
-from bench.train.catalog import architecture_classes
-from bench.train.overrides import checked_variant
-from bench.train.settings import Training, overridden, resolved
-from bench.train.variant import Phase, Variant
+from bench.plugins.catalog import architecture_classes
+from bench.plugins.overrides import checked_variant
+from bench.plugins.settings import Training, overridden, resolved
+from bench.plugins.variant import Phase, Variant
 
 
 @dataclass(frozen=True)

@@ -15,12 +15,12 @@ from bench.errors import InputError
 from bench.files import digest
 from bench.grid.arms import Arm, arm_name, differing, resolve
 from bench.grid.file import DataEntry, Grid
+from bench.grid.identity import Identity
 from bench.grid.lengths import stops_of
 from bench.grid.winners import CRITERION, best_trial
 from bench.store.plan import PlannedRun
 from bench.store.protocol import ACCURACY_REVISION
 from bench.store.run_folder import RunFolder
-from bench.train.identity import Identity
 from bench.train.settings import Recipe
 
 SECONDS_PER_UNIT = 4e-8

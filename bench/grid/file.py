@@ -19,10 +19,10 @@ from bench.grid.document import Node
 from bench.grid.search import Budget, Search, draw_trials, read_search
 from bench.grid.shipped import find_grid
 from bench.metrics.evaluation import Evaluation
+from bench.plugins.catalog import architecture_classes, is_file, variant_class
+from bench.plugins.settings import Training, overridden
+from bench.plugins.variant import Variant, options_model
 from bench.settings import NUMBER
-from bench.train.catalog import architecture_classes, is_file, variant_class
-from bench.train.settings import Training, overridden
-from bench.train.variant import Variant, options_model
 
 AXES = "variants", "datasets", "batch_sizes", "epochs", "steps", "seeds", "architectures"
 KEYS = (*AXES, "train", "evaluate", "tune", "cluster")

@@ -6,9 +6,9 @@ from pathlib import Path
 from bench.errors import InputError
 from bench.grid.arms import Arm
 from bench.grid.file import DataEntry, Grid, Unit
+from bench.plugins.sources import naming_errors
 from bench.store.plan import Length
 from bench.train.cycle import Cycle
-from bench.train.sources import naming_errors
 
 MAX_EVALUATIONS = 1000
 

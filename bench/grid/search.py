@@ -10,10 +10,10 @@ from pydantic import Field
 
 from bench.grid.axes import alternatives, checked, field_type
 from bench.grid.document import Node
+from bench.plugins.settings import Training
+from bench.plugins.variant import Variant, options_model
 from bench.settings import NUMBER, Frozen
 from bench.store.plan import SEARCH_SEED
-from bench.train.settings import Training
-from bench.train.variant import Variant, options_model
 
 
 class Budget(Frozen):

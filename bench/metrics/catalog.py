@@ -7,15 +7,15 @@ from typing import Literal
 
 from bench.data.dataset import Summary
 from bench.errors import InputError, unknown
-from bench.metrics import pixel_distances
 from bench.metrics.comparison import Comparison
-from bench.metrics.copies import copies
-from bench.metrics.features.extractor import full_float32
-from bench.metrics.fid import fid
-from bench.metrics.inception_score import inception_score
-from bench.metrics.kid import kid
-from bench.metrics.manifold import manifold
-from bench.metrics.modes import class_coverage, matched, modes
+from bench.metrics.scores import pixel_distances
+from bench.metrics.scores.copies import copies
+from bench.metrics.scores.fid import fid
+from bench.metrics.scores.inception_score import inception_score
+from bench.metrics.scores.kid import kid
+from bench.metrics.scores.manifold import manifold
+from bench.metrics.scores.modes import class_coverage, matched, modes
+from bench.ops.precision import full_float32
 from bench.store.protocol import Score
 
 

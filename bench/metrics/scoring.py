@@ -25,8 +25,8 @@ from bench.metrics.comparison import Comparison, RealSide
 from bench.metrics.evaluation import Evaluation
 from bench.metrics.features.extractor import Extractor
 from bench.metrics.features.weights import load_extractor, obtain
-from bench.metrics.fid import rank_notice
 from bench.metrics.samples import Part, SampleSet
+from bench.metrics.scores.fid import rank_notice
 from bench.metrics.statistics_file import Statistics, holds_only_statistics, holds_statistics, write_statistics
 from bench.settings import validated
 from bench.store.protocol import Score, is_standard, metric_title

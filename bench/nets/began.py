@@ -3,9 +3,9 @@
 from torch import nn
 
 from bench.nets.architecture import Architecture
-from bench.nets.elu import ELU
 from bench.nets.layers import Norm, ToMaps, ToVectors, conv, halvings
-from bench.nets.linear import Linear
+from bench.ops.elu import ELU
+from bench.ops.linear import Linear
 
 
 def _conv_elu(inputs: int, outputs: int, norm: Norm, stride: int = 1) -> list[nn.Module]:

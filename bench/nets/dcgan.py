@@ -4,7 +4,7 @@ from torch import nn
 
 from bench.nets.architecture import Architecture
 from bench.nets.layers import Norm, ToMaps, ToVectors, conv, deconv, leaky, normalisation
-from bench.nets.linear import Linear
+from bench.ops.linear import Linear
 
 
 class DCGAN(Architecture):

@@ -5,7 +5,8 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from bench.nets.linear import Linear
+from bench.ops.deconvolution import ThinDeconv
+from bench.ops.linear import Linear
 
 REVISION = 1
 """Part of the run ids of users' files that import this module."""
@@ -29,18 +30,6 @@ class ToVectors(nn.Module):
 
     def forward(self, maps: Tensor) -> Tensor:
         return torch.flatten(maps.permute(0, 2, 3, 1), 1)
-
-
-class ThinDeconv(nn.ConvTranspose2d):
-    """To a grey image, where a product and a fold take a third of the time of oneDNN's kernel."""
-
-    def forward(self, input: Tensor, output_size: list[int] | None = None) -> Tensor:
-        if not input.is_cpu:
-            return super().forward(input)
-        patches = input.flatten(2).mT @ self.weight.flatten(1)
-        size = tuple(2 * side + self.kernel_size[0] - 4 for side in input.shape[2:])
-        images = nn.functional.fold(patches.mT.to(self.weight.dtype), size, self.kernel_size, padding=1, stride=2)
-        return images if self.bias is None else images + self.bias[:, None, None]
 
 
 def normalisation(norm: Norm, channels: int, maps: bool = True) -> list[nn.Module]:

@@ -7,7 +7,7 @@ from torch import nn
 
 from bench.nets.architecture import Architecture
 from bench.nets.layers import Norm, dense, leaky
-from bench.nets.linear import Linear
+from bench.ops.linear import Linear
 
 
 def _stack(sizes: list[int], norm: Norm) -> list[nn.Module]:

@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-from bench.nets.elu import ELU
 from bench.nets.layers import ToMaps, ToVectors
-from bench.nets.linear import Linear
 from bench.nets.resnet import Residual, SumOverPixels
+from bench.ops.elu import ELU
+from bench.ops.linear import Linear
 
 PER_SAMPLE = {
     *(nn.Sequential, Residual, nn.Flatten, ToMaps, ToVectors, SumOverPixels, nn.AvgPool2d),

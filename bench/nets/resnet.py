@@ -4,7 +4,7 @@ from torch import Tensor, nn
 
 from bench.nets.architecture import Architecture
 from bench.nets.layers import Norm, ToMaps, conv, halvings, normalisation
-from bench.nets.linear import Linear
+from bench.ops.linear import Linear
 
 
 class Residual(nn.Module):

@@ -4,17 +4,17 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from bench.report.canvas import Canvas, palette, render
-from bench.report.document import Part, Picture, Table, plain, with_file_names
-from bench.report.findings import standing
+from bench.report.analysis.study import load_study
 from bench.report.folder import check_free, write_files
-from bench.report.fonts import Fonts, fonts_for
-from bench.report.html import as_html
-from bench.report.latex import all_tables, as_latex
-from bench.report.markdown import markdown, terminal
 from bench.report.outline import Options, outline
-from bench.report.spreadsheet import as_csv
-from bench.report.study import load_study
+from bench.report.render.canvas import Canvas, palette, render
+from bench.report.render.document import Part, Picture, Table, plain, with_file_names
+from bench.report.render.fonts import Fonts, fonts_for
+from bench.report.render.html import as_html
+from bench.report.render.latex import all_tables, as_latex
+from bench.report.render.markdown import markdown, terminal
+from bench.report.render.spreadsheet import as_csv
+from bench.report.sections.findings import standing
 
 PAGE = "index.html"
 

@@ -8,13 +8,14 @@ from pathlib import Path
 import pandas as pd
 
 from bench.errors import InputError, unknown
-from bench.report.cells import MISSING, ROW_TITLES, over_seeds
-from bench.report.cost import contended
-from bench.report.document import Table, counted, listed, sentences
-from bench.report.markdown import terminal
-from bench.report.scales import METRICS, Scale, headline_scales, scales
-from bench.report.seeds import Seeds, tally
-from bench.report.study import CELL, PROTOCOL, Study, load_study
+from bench.report.analysis.scales import METRICS, Scale, headline_scales, scales
+from bench.report.analysis.seeds import Seeds, tally
+from bench.report.analysis.study import CELL, PROTOCOL, Study, load_study
+from bench.report.analysis.timing import contended
+from bench.report.analysis.wording import counted, listed, sentences
+from bench.report.render.cells import MISSING, ROW_TITLES, over_seeds
+from bench.report.render.document import Table
+from bench.report.render.markdown import terminal
 
 REGRESSION, NOT_COMPARED = "REGRESSION", "not compared"
 SHORTEST_SECONDS = 1.0

@@ -4,19 +4,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from bench.report import cost, curves, diagnostics, findings, quality, samples, standings
-from bench.report.arms import settings_tables, tuning_note
-from bench.report.budgets import Budgets, equal_time_table, target_table
-from bench.report.collapse import collapse_tables, signal_tables
-from bench.report.contests import Contest, hold_contests
-from bench.report.document import Findings, Heading, Part, Picture, Table, sentences
-from bench.report.histories import history_figures
-from bench.report.published import published_tables
-from bench.report.scales import MIXTURE, Scale, headline_scales, scales
-from bench.report.study import ARM, Study
-from bench.report.tracks import races
-from bench.report.trouble import trouble_tables
-from bench.report.tuning import tuning_parts
+from bench.report.analysis.budgets import Budgets
+from bench.report.analysis.contests import Contest, hold_contests
+from bench.report.analysis.scales import MIXTURE, Scale, headline_scales, scales
+from bench.report.analysis.study import ARM, Study
+from bench.report.analysis.tracks import races
+from bench.report.analysis.wording import sentences
+from bench.report.render.document import Findings, Heading, Part, Picture, Table
+from bench.report.sections import cost, curves, diagnostics, findings, quality, samples, standings
+from bench.report.sections.arms import settings_tables, tuning_note
+from bench.report.sections.budgets import equal_time_table, target_table
+from bench.report.sections.collapse import collapse_tables, signal_tables
+from bench.report.sections.histories import history_figures
+from bench.report.sections.published import published_tables
+from bench.report.sections.trouble import trouble_tables
+from bench.report.sections.tuning import tuning_parts
 
 MOST_DETAILED_ARMS = 48
 """Beyond this, a panel for every variant, data set and batch size would take most of a report's time and size."""

@@ -19,6 +19,9 @@ from bench.grid.expand import Data, Run, expand, load_data
 from bench.grid.file import Grid
 from bench.metrics.features.extractor import threads
 from bench.metrics.features.weights import Weights, load_extractor
+from bench.runner.evaluator import extract_references
+from bench.runner.job import CHECKPOINT_SECONDS, STALL_SECONDS, Job, RunSettings
+from bench.runner.sheets import sheet_count, write_sheet
 from bench.schedule import overview
 from bench.schedule.display import Display
 from bench.schedule.local import run_local
@@ -32,9 +35,6 @@ from bench.store.record import FORMAT_VERSION, Record
 from bench.store.run_folder import RunFolder
 from bench.store.standing import Standing
 from bench.store.tables import holds_only_tables, write_tables
-from bench.train.evaluator import extract_references
-from bench.train.job import CHECKPOINT_SECONDS, STALL_SECONDS, Job, RunSettings
-from bench.train.sheets import sheet_count, write_sheet
 
 THREADS = "threads.txt"
 

@@ -7,12 +7,12 @@ from functools import partial
 
 from joblib import Parallel, delayed
 
+from bench.runner.hardware import UNUSABLE
 from bench.schedule.display import Display
 from bench.schedule.process import Worker
 from bench.schedule.slots import Machine
 from bench.schedule.task import Task
 from bench.schedule.worker import BUSY
-from bench.train.hardware import UNUSABLE
 
 
 def run_local(

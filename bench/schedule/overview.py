@@ -11,7 +11,7 @@ from bench.grid.file import Grid
 from bench.metrics.catalog import METRICS
 from bench.metrics.features.classifier import classifier_path
 from bench.metrics.features.weights import DIMENSIONS, PUBLISHED
-from bench.metrics.fid import rank_notice
+from bench.metrics.scores.fid import rank_notice
 from bench.schedule.slots import Machine
 from bench.store.standing import Standing
 

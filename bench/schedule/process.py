@@ -10,9 +10,9 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from bench.files import cache_folder
+from bench.runner.job import Job
 from bench.schedule.worker import AGAIN, BUSY
 from bench.store.run_folder import RunFolder
-from bench.train.job import Job
 
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**30)}
 """Without these, glibc returns a step's buffers to the system, and the next step pays a fault for each page."""

@@ -12,11 +12,11 @@ from typing import Any, Protocol
 
 from bench.errors import InputError, unknown
 from bench.files import cache_folder
+from bench.runner.job import Job
 from bench.schedule.display import Display
 from bench.schedule.slots import Machine
 from bench.schedule.task import Task
 from bench.schedule.worker import AGAIN, BUSY, attempt
-from bench.train.job import Job
 
 LIBRARIES = {"slurm": "submitit", "ray": "ray"}
 SHORTEST_PAUSE, LONGEST_PAUSE = 1.0, 30.0

@@ -12,13 +12,13 @@ from bench.data.stored import is_prepared
 from bench.errors import InputError
 from bench.metrics.evaluation import Evaluation
 from bench.metrics.features.weights import require_packages
+from bench.runner.job import Job, RunSettings, read_settings
 from bench.schedule.launch import Options, dispatch, fixed_threads
 from bench.schedule.slots import Machine
 from bench.schedule.task import Task
 from bench.settings import validated
 from bench.store.plan import Plan, PlannedRun
 from bench.store.run_folder import RunFolder
-from bench.train.job import Job, RunSettings, read_settings
 
 
 def _dataset(settings: RunSettings) -> Dataset:

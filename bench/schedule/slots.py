@@ -9,7 +9,7 @@ from joblib import cpu_count
 
 from bench.errors import InputError
 from bench.grid.cluster import Cluster
-from bench.train.hardware import device_name, gpu_processes
+from bench.runner.hardware import device_name, gpu_processes
 
 MAX_THREADS = 8
 """These small networks gain nothing from more."""

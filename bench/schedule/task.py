@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from bench.errors import Refused
+from bench.runner.job import Job
 from bench.store.plan import PlannedRun
 from bench.store.record import Record
 from bench.store.run_folder import RunFolder
 from bench.store.standing import work_left
-from bench.train.job import Job
 
 
 @dataclass(frozen=True)

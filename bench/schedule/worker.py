@@ -14,7 +14,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from bench.train.job import Job
+    from bench.runner.job import Job
 
 BUSY = "busy"
 """The outcome when another process holds the run."""
@@ -29,10 +29,10 @@ def attempt(job: "Job", device: str, progress: Callable[[int], None]) -> str | N
     from filelock import Timeout
 
     from bench.errors import InputError, first_line
+    from bench.runner.hardware import gpu_advice
+    from bench.runner.run import execute
     from bench.store.run_folder import RunFolder
     from bench.train.capture import CaptureBroke
-    from bench.train.hardware import gpu_advice
-    from bench.train.run import execute
 
     folder, lock = RunFolder(job.folder), RunFolder(job.folder).lock()
     if hidden := [path for path in (job.folder.parent, job.settings.dataset.folder) if not path.is_dir()]:
@@ -83,8 +83,8 @@ def main(device: str) -> None:
     gc.disable()
     import torch._dynamo  # noqa: F401 - every optimiser imports it, which is no part of a run's set-up
 
-    import bench.train.run  # noqa: F401 - slow, so it is done while the launcher prepares
-    from bench.train.job import Job
+    import bench.runner.run  # noqa: F401 - slow, so it is done while the launcher prepares
+    from bench.runner.job import Job
 
     gc.freeze()
     gc.enable()

@@ -1,1 +1,1 @@
-"""The variant interface, the one training loop, evaluation and checkpoints."""
+"""The one training loop, a tick at a time."""

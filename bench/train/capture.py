@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from bench.errors import first_line
-from bench.train.precision import training_precision
+from bench.ops.precision import training_precision
 from bench.train.trainer import State, Trainer, Update
 
 Step = Callable[[], Update]

@@ -1,26 +1,20 @@
 """What the training loop needs of a variant's networks and losses. The warm-up checks it, before any training."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from torch import Tensor
 
 from bench.errors import Refused
-from bench.store.schema import TAKEN_IN_HISTORY
+from bench.plugins.overrides import name_objections
+from bench.plugins.variant import Loss, Networks, Phase
 from bench.train.settings import Recipe
-from bench.train.variant import Loss, Networks, Phase
 
 
 def check_networks(recipe: Recipe, nets: object) -> None:
     if not isinstance(nets, Networks):
         name = Path(recipe.variant).name
         raise Refused(f"{name}: `networks` returns a {type(nets).__name__}; return Networks(generator, discriminator)")
-
-
-def name_objections(names: Collection[str], updated: Collection[str]) -> Iterator[str]:
-    """A statistic may stand in for the logged loss of a network that its phase updates."""
-    for name in sorted(TAKEN_IN_HISTORY.intersection(names) - {f"{network}_loss" for network in updated}):
-        yield f"the statistic `{name}` has the name of a column that the harness fills; rename it, as `own_{name}`"
 
 
 class Contract:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bench.errors import InputError
-from bench.train.variant import Phase
+from bench.plugins.variant import Phase
 
 
 class Cycle:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, optim
 from torch.func import functional_call
 
-from bench.train.variant import Networks
+from bench.plugins.variant import Networks
 
 REVISION = 1
 """Part of the run ids of users' files that import this module."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 import torch
 from torch import Tensor, nn, optim
 
-from bench.train.settings import Training
+from bench.plugins.settings import Training
 
 
 def make_optimizer(

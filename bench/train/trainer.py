@@ -11,15 +11,16 @@ from torch import Tensor, nn
 
 from bench.data.dataset import Subset
 from bench.errors import InputError
+from bench.ops.precision import training_precision
+from bench.plugins.catalog import variant_class
+from bench.plugins.settings import Training
+from bench.plugins.variant import Batch, Phase
 from bench.train.augment import augment
-from bench.train.catalog import variant_class
 from bench.train.contract import Contract, check_networks
 from bench.train.cycle import Cycle
 from bench.train.feed import Feed, to_float
 from bench.train.optimizers import make_optimizer, make_state, set_rates
-from bench.train.precision import training_precision
-from bench.train.settings import Recipe, Training
-from bench.train.variant import Batch, Phase
+from bench.train.settings import Recipe
 
 State = dict[str, Tensor]
 

@@ -11,7 +11,8 @@ from support import CPU, cli, write
 from bench.doctor import examination, host, trials
 from bench.files import file_sha256
 from bench.metrics.features.weights import PUBLISHED
-from bench.train import capture, conformance
+from bench.runner import conformance
+from bench.train import capture
 
 CUDA = torch.device("cuda")
 
@@ -121,7 +122,7 @@ def test_a_gpu_that_cannot_start_is_explained(monkeypatch):
 
 
 def test_a_full_gpu_is_explained(monkeypatch):
-    monkeypatch.setattr("bench.train.hardware.device_name", lambda device: "A100")
+    monkeypatch.setattr("bench.runner.hardware.device_name", lambda device: "A100")
     monkeypatch.setattr(conformance.Subject, "trainer", failing("CUDA out of memory."))
     assert only(trials.updates(CUDA)).remedy.startswith("Free its memory")
 

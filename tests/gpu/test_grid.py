@@ -5,7 +5,7 @@ import pytest
 from support import BENCH, folder_of, grid
 
 import bench
-from bench.train.hardware import device_name
+from bench.runner.hardware import device_name
 
 pytestmark = pytest.mark.gpu
 

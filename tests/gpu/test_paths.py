@@ -8,9 +8,9 @@ from support import clothes, same_tensors, trainer, variant_file
 from training_paths import PATHS, VARIANTS
 
 from bench.data.dataset import Subset
+from bench.runner.checkpoints import read_tensors, write_tensors
 from bench.train import feed
 from bench.train.capture import speed_up
-from bench.train.checkpoints import read_tensors, write_tensors
 
 pytestmark = pytest.mark.gpu
 

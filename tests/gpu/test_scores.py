@@ -5,7 +5,7 @@ from support import CPU, clothes
 import bench
 from bench.metrics.catalog import METRICS
 from bench.metrics.features.weights import load_extractor, locate
-from bench.train.precision import training_precision
+from bench.ops.precision import training_precision
 
 pytestmark = pytest.mark.gpu
 

@@ -20,10 +20,10 @@ import bench
 from bench.metrics import neighbours
 from bench.metrics.discriminator import area_under_curve, held_out_accuracy, training_accuracy
 from bench.metrics.frechet import Moments, frechet_distance
-from bench.metrics.inception_score import split_scores
-from bench.metrics.kid import kernel_distance
-from bench.metrics.manifold import manifold_metrics
-from bench.metrics.modes import matched_share, mixture_modes
+from bench.metrics.scores.inception_score import split_scores
+from bench.metrics.scores.kid import kernel_distance
+from bench.metrics.scores.manifold import manifold_metrics
+from bench.metrics.scores.modes import matched_share, mixture_modes
 from bench.metrics.sfd import simplified_frechet
 
 RANDOM = np.random.default_rng(0)

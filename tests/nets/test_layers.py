@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 
-from bench.nets.elu import ELU
-from bench.nets.layers import ThinDeconv
+from bench.ops.deconvolution import ThinDeconv
+from bench.ops.elu import ELU
 
 
 @given(*[st.integers(1, 9)] * 3, st.sampled_from([3, 4]), st.booleans())

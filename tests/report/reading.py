@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from bench.report.document import Findings, Picture, Table, with_file_names
+from bench.report.analysis.study import load_study
 from bench.report.outline import Options, outline
-from bench.report.study import load_study
+from bench.report.render.document import Findings, Picture, Table, with_file_names
 
 AWKWARD = [
     "<b>x</b> & <script>alert(1)</script>",

@@ -18,9 +18,9 @@ from report.simulated import Run, seeds, simulate
 from support import cli, run, variant_file
 
 from bench.errors import InputError
-from bench.report.canvas import Canvas, palette
 from bench.report.folder import MANIFEST, write_files
-from bench.report.fonts import fonts_for
+from bench.report.render.canvas import Canvas, palette
+from bench.report.render.fonts import fonts_for
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 DATASET = "=<i>d_&%$|ಕ"

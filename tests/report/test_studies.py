@@ -6,7 +6,7 @@ import pytest
 from report.reading import Report
 
 from bench import InputError
-from bench.report.markdown import markdown
+from bench.report.render.markdown import markdown
 from bench.store.plan import newest_results
 
 ROOT = Path(__file__).parents[2]

@@ -13,15 +13,15 @@ import torch
 from support import cli, grid, run, variant_file, write
 
 import bench
+from bench.runner import hardware, stopwatch, training
+from bench.runner.job import Job
+from bench.runner.run import execute
+from bench.runner.stopwatch import Stopwatch
 from bench.schedule import local
 from bench.schedule.slots import Machine
 from bench.schedule.task import Task
 from bench.store.record import Conditions
 from bench.store.run_folder import RunFolder
-from bench.train import hardware, stopwatch, training
-from bench.train.job import Job
-from bench.train.run import execute
-from bench.train.stopwatch import Stopwatch
 
 OLD_DRIVER = "The NVIDIA driver on your system is too old (found version 11040). Please update your GPU driver"
 CPU = "--devices", "cpu", "--threads", 1, "--runs-per-device", 1
@@ -68,7 +68,8 @@ def test_the_runs_of_a_lost_gpu_go_to_the_others(broken, failures, monkeypatch):
 def test_a_capture_that_breaks_goes_on_eagerly_in_a_new_worker_and_says_so():
     body = """
     import contextlib, os, torch
-    from bench.train import capture, training
+    from bench.train import capture
+    from bench.runner import training
     from bench.variants.nsgan import NSGAN
 
     @contextlib.contextmanager

@@ -20,7 +20,7 @@ from support import (
 )
 
 import bench
-from bench.train import checkpoints
+from bench.runner import checkpoints
 
 pytestmark = pytest.mark.usefixtures("in_process")
 damages = pytest.mark.parametrize("damage", DAMAGE)

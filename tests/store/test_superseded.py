@@ -11,8 +11,8 @@ from report.reading import Report
 from support import assert_same, cli, counting_updates, folder_of, grid, run, variant_file, write
 
 import bench
+from bench.runner import sampling
 from bench.schedule import launch
-from bench.train import sampling
 
 pytestmark = pytest.mark.usefixtures("in_process")
 ANNOUNCED = "finished rows that the current grid lacks"
@@ -111,7 +111,7 @@ def test_a_row_stays_while_a_new_score_is_pending_or_has_failed(monkeypatch):
     assert "still to come for 1 finished row" in Report("results/g").findings
     assert cli("compare", "results/g", "results/g").exit_code == 2
     with monkeypatch.context() as patch:
-        patch.setattr("bench.metrics.pixel_distances.earth_movers_distance", lambda *_: int("oops"))
+        patch.setattr("bench.metrics.scores.pixel_distances.earth_movers_distance", lambda *_: int("oops"))
         (row,) = run(evaluate=more).itertuples()
     assert (row.status, row.sfd, pd.isna(row.emd), "oops" in row.error) == ("ok", first.sfd[0], True, True)
     (row,) = run(evaluate=more).itertuples()

@@ -8,10 +8,10 @@ from support import generator_of, run, same_tensors, trainer
 from torch import nn
 
 from bench import InputError, Networks
+from bench.plugins.settings import Training
 from bench.train.augment import augment
 from bench.train.lookahead import Lookahead
 from bench.train.optimizers import decay_factor, make_optimizer
-from bench.train.settings import Training
 
 
 def test_each_player_has_its_own_rate():

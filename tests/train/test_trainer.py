@@ -8,10 +8,10 @@ from support import CPU, same_tensors, trainer, variant_file
 from bench import Phase
 from bench.data.dataset import Subset
 from bench.nets.layers import WEIGHTED
+from bench.runner.history import next_check
 from bench.train.capture import speed_up
 from bench.train.cycle import Cycle
 from bench.train.feed import Feed
-from bench.train.history import next_check
 from bench.train.trainer import Trainer
 
 

@@ -3,9 +3,9 @@
 import pytest
 import torch
 
+from bench.plugins.catalog import shipped_variants
+from bench.runner.conformance import CHECKS, Subject
 from bench.train import trainer as trainer_module
-from bench.train.catalog import shipped_variants
-from bench.train.conformance import CHECKS, Subject
 
 pytestmark = pytest.mark.parametrize("variant", shipped_variants())
 

@@ -9,7 +9,7 @@ from torch import nn
 from bench import Batch, Networks
 from bench.nets import Autoencoder
 from bench.nets.mlp import PointMLP
-from bench.train.catalog import variant_class
+from bench.plugins.catalog import variant_class
 
 
 def softplus(value):

@@ -8,21 +8,7 @@ import torch
 from joblib import Parallel, delayed
 from torch import Tensor, nn
 
-
-@contextmanager
-def full_float32() -> Iterator[None]:
-    """Turn off TF32, which cuDNN uses by default, and any reduced precision that the caller has set."""
-    cuda, cudnn, mkldnn = torch.backends.cuda, torch.backends.cudnn, torch.backends.mkldnn
-    backends = cuda.matmul, cudnn.conv, mkldnn.matmul, mkldnn.conv  # type: ignore[attr-defined]
-    before = [backend.fp32_precision for backend in backends]
-    for backend in backends:
-        backend.fp32_precision = "ieee"
-    try:
-        with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
-            yield
-    finally:
-        for backend, precision in zip(backends, before, strict=True):
-            backend.fp32_precision = precision
+from bench.ops.precision import full_float32
 
 
 @contextmanager

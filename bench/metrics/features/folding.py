@@ -9,7 +9,7 @@ from torch.nn.functional import avg_pool2d, conv2d
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 from torchvision.models.inception import BasicConv2d
 
-from bench.metrics.features.convolutions import Packed, fastest
+from bench.ops.convolutions import Packed, fastest
 
 
 def _has_onednn(maps: Tensor) -> bool:

@@ -1,0 +1,61 @@
+"""SFD, JSD and EMD between the pixels of two image sets, on the scale [-1, 1], for sets of any two sizes."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from bench.errors import InputError
+from bench.metrics.comparison import Comparison
+from bench.metrics.histograms import LEVELS, Histograms
+from bench.metrics.samples import SampleSet
+from bench.metrics.sfd import diagonal_distance
+from bench.store.protocol import Score
+
+
+def simplified_frechet_distance(real: Histograms, fake: Histograms) -> float:
+    """With α = 1, and divided by √d so that it does not depend on the resolution."""
+    return float(diagonal_distance(real.moments, fake.moments)) / math.sqrt(len(real.shares))
+
+
+def earth_movers_distance(real: Histograms, fake: Histograms) -> float:
+    """The mean over values of the exact one-dimensional distance: the area between the distribution functions."""
+    return float((real.shares - fake.shares).cumsum_(1)[:, :-1].abs_().sum(1).mean()) * 2 / (LEVELS - 1)
+
+
+def jensen_shannon(first: Tensor, second: Tensor) -> float:
+    """In nats, averaged over the rows."""
+    entropy = torch.special.entr
+    return max(float((entropy((first + second) / 2) - (entropy(first) + entropy(second)) / 2).sum(-1).mean()), 0.0)
+
+
+def histograms(samples: SampleSet, device: torch.device) -> Histograms:
+    return samples.once("histograms", lambda: Histograms(samples.batches(), device))
+
+
+def _both(comparison: Comparison) -> tuple[Histograms, Histograms]:
+    real, fake = (histograms(side, comparison.device) for side in (comparison.real.reference, comparison.fake))
+    if real.shape != fake.shape:
+        raise InputError(f"pixel distances need one shape, not {real.shape} and {fake.shape}; give size and channels")
+    return real, fake
+
+
+def sfd(comparison: Comparison) -> list[Score]:
+    scores = [comparison.score("sfd", simplified_frechet_distance(*_both(comparison)))]
+    if pair := comparison.real.floor:
+        floor = simplified_frechet_distance(*(histograms(side, comparison.device) for side in pair))
+        scores.append(comparison.score("sfd_floor", floor, (pair[0].count, pair[1].count)))
+    return scores
+
+
+def emd(comparison: Comparison) -> list[Score]:
+    return [comparison.score("emd", earth_movers_distance(*_both(comparison)))]
+
+
+def jsd(comparison: Comparison) -> list[Score]:
+    """Between the intensities of all pixels together."""
+    return [comparison.score("jsd", jensen_shannon(*(side.shares.mean(0).double() for side in _both(comparison))))]
+
+
+def jsd_pixel(comparison: Comparison) -> list[Score]:
+    return [comparison.score("jsd_pixel", jensen_shannon(*(side.shares for side in _both(comparison))))]

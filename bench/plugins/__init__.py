@@ -1,0 +1,1 @@
+"""The interface of a variant, and finding and loading the code behind a name or a file."""

@@ -1,0 +1,104 @@
+"""Scores that may be compared: one metric under one protocol."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from bench.report.analysis.study import CELL, PROTOCOL, RUN, Study, first_of
+from bench.store.protocol import metric_title
+
+LOWER_IS_BETTER = "fid", "kid", "sfd", "emd", "jsd", "jsd_pixel", "reverse_kl", "class_kl", "copies"
+MIXTURE = "matched", "modes", "high_quality"
+HIGHER_IS_BETTER = *MIXTURE, "precision", "recall", "density", "coverage", "class_coverage", "is"
+METRICS = LOWER_IS_BETTER + HIGHER_IS_BETTER
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    metric: str
+    title: str
+    scores: pd.DataFrame
+    """Each evaluation once for each set of conditions that it was timed under."""
+
+    @property
+    def sign(self) -> int:
+        return -1 if self.metric in HIGHER_IS_BETTER else 1
+
+    @property
+    def heading(self) -> str:
+        return f"{self.title[0].upper()}{self.title[1:]}, {'lower' if self.sign > 0 else 'higher'} is better"
+
+    @cached_property
+    def once(self) -> pd.DataFrame:
+        return first_of(self.scores, [*RUN, "d_steps"], self.scores.best.isna())
+
+    @cached_property
+    def protocol(self) -> str:
+        first = self.scores.iloc[0]
+        text = f"{first.fake_samples:,.0f} generated samples"
+        if pd.notna(first.real_samples):
+            counts = self.scores.groupby("dataset_arm", sort=False).real_samples.first()
+            real = [f"{count:,.0f} ({name})" for name, count in counts.items()] if counts.nunique() > 1 else []
+            split = "held-out" if first.reference == "test" and self.metric != "copies" else "training"
+            text += f" against {', '.join(real) or f'{first.real_samples:,.0f}'} {split} images"
+        if pd.notna(first.features):
+            one = self.scores.weights.nunique() == 1
+            text += f", weights {first.weights[:8]}" if one else ", each data set with its own classifier"
+        return text + f", revision {first.revision:.0f}" * int(first.revision > 1)
+
+    def on(self, dataset: str) -> "Scale":
+        return Scale(self.metric, self.title, self.scores[self.scores.dataset_arm == dataset])
+
+    def valued(self, results: pd.DataFrame) -> pd.DataFrame:
+        """The rows of every cell that has any of these scores, or no finished seed at all, with `value` and `best`."""
+        rows = results.merge(self.once[[*RUN, "d_steps", "value", "best"]], how="left")
+        rows["value"] = rows.value.where(rows.status == "ok")
+        by_cell = rows.assign(lost=rows.status != "ok").groupby(CELL)
+        wanted = by_cell.value.transform("count").gt(0) | by_cell.lost.transform("all").astype(bool)
+        return rows[wanted & rows.dataset_arm.isin(self.scores.dataset_arm.unique())]
+
+    def final(self, study: Study) -> pd.DataFrame:
+        """The valued rows at the end of training."""
+        return self.valued(study.final).sort_values(["batch_size", "size"], kind="stable")
+
+    def floors(self, study: Study) -> str:
+        same = self.scores[["dataset_arm", *PROTOCOL]].drop_duplicates()
+        floors = study.scores[study.scores.metric == f"{self.metric}_floor"].merge(same).drop_duplicates("dataset_arm")
+        texts = [
+            f"{row.value:.3g} on {row.dataset_arm} ({row.real_samples:,.0f} against {row.fake_samples:,.0f})"
+            for row in floors.itertuples()
+        ]
+        return f"Real images against other real images score {', '.join(texts)}." if texts else ""
+
+
+def scales(scores: pd.DataFrame, metrics: Collection[str] = METRICS) -> list[Scale]:
+    """In the order of `metrics`. Each data set has its own classifier, so one scale may hold one of each."""
+    scores = scores[scores.metric.isin(metrics)]
+    own = scores.features == "classifier"
+    nth = scores[own].groupby("dataset_arm").weights.transform(lambda weights: pd.factorize(weights)[0])
+    extractor = scores.weights.astype(object).where(~own, nth.astype(str))
+    found = []
+    protocol = [extractor if column == "weights" else column for column in PROTOCOL]
+    for _, group in scores.groupby(["metric", *protocol], dropna=False, sort=False):
+        first = group.iloc[0]
+        title = metric_title(first.metric, first.features if pd.notna(first.features) else None, first.weights)
+        found.append(Scale(first.metric, title, group))
+    return sorted(found, key=lambda scale: list(metrics).index(scale.metric))
+
+
+def _headlines(scores: pd.DataFrame) -> list[str]:
+    """FID, and the matched share unless fewer runs have it than a count of modes; or else the first metric there is."""
+    runs = scores.groupby("metric").run_id.nunique()
+    of_modes = "matched" if runs.get("matched", 0) >= runs.get("modes", 0) else "modes"
+    return [name for name in ("fid", of_modes) if name in runs] or [name for name in METRICS if name in runs][:1]
+
+
+def headline_scales(study: Study) -> list[Scale]:
+    """The scores on which variants are ranked."""
+    scores = study.scores
+    chosen = pd.Series(False, scores.index)
+    for dataset, own in scores.groupby("dataset_arm"):
+        chosen |= (scores.dataset_arm == dataset) & scores.metric.isin(_headlines(own))
+    return scales(scores[chosen], list(dict.fromkeys(["fid", *MIXTURE, *METRICS])))

@@ -1,0 +1,106 @@
+"""The parts of a report. Every text in them is plain, and each format escapes it in its own way."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from bench.report.analysis.wording import sentences
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from bench.report.render.canvas import Canvas
+
+
+def plain(text: str) -> str:
+    """One line without control characters, which an error message or a label may hold."""
+    if text.isprintable() and "  " not in text:
+        return text.strip()
+    return " ".join("".join(" " if unicodedata.category(char) in ("Cc", "Cs") else char for char in text).split())
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    level: int = 2
+
+
+@dataclass(frozen=True)
+class Findings:
+    topic: str
+    items: list[str]
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    numbers: Mapping[str, float | None] = field(default_factory=dict)
+    """What CSV holds in place of the text, unrounded, a column each. The page sorts by the first."""
+    bold: bool = False
+    partial: bool = False
+    """Some seeds diverged, so it sorts after the cells that have all theirs."""
+
+    @property
+    def order(self) -> float | None:
+        return next(iter(self.numbers.values()), None)
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell | str]]
+    csv_only: bool = False
+    """Too long to read: the report only links to it."""
+    main: bool = False
+    """Shown in the terminal too."""
+
+    @cached_property
+    def cells(self) -> list[list[Cell]]:
+        return [[Cell(cell) if isinstance(cell, str) else cell for cell in row] for row in self.rows]
+
+    @property
+    def full_caption(self) -> str:
+        lost = any(cell.partial for row in self.cells for cell in row)
+        return sentences(self.caption, "“3 of 5” means that two seeds diverged and are not in the mean." * lost)
+
+    @property
+    def numeric(self) -> list[bool]:
+        return [any(row[index].numbers for row in self.cells) for index in range(len(self.header))]
+
+    def path(self, suffix: str) -> str:
+        return f"tables/{self.name}.{suffix}"
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    caption: str
+    draw: Callable[["Canvas"], "Figure"]
+    """May run in another process, so it carries only the data that it shows."""
+
+    def path(self, suffix: str) -> str:
+        return f"figures/{self.name}.{suffix}"
+
+
+Part = Heading | Findings | Table | Picture | str
+
+
+def with_file_names(parts: Iterable[Part]) -> list[Part]:
+    """Each table's and each figure's name becomes unique, and safe in any file system, link or LaTeX label."""
+    named: list[Part] = []
+    taken = set[tuple[type, str]]()
+    for part in parts:
+        if isinstance(part, Table | Picture):
+            name = slug = re.sub(r"[^a-z0-9]+", "-", part.name.lower())[:80].strip("-")
+            copy = 1
+            while (type(part), name) in taken:
+                name = f"{slug}-{(copy := copy + 1)}"
+            taken.add((type(part), name))
+            part = replace(part, name=name)
+        named.append(part)
+    return named

@@ -1,0 +1,93 @@
+"""Tables as LaTeX floats that need only booktabs and graphicx, and a document that holds them all."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from bench.report.render.document import Table, plain
+from bench.report.render.fonts import FAMILY, Fonts, code_point
+
+MOST_ROWS = 40
+"""Of one float, which must fit a page."""
+ESCAPES = str.maketrans(
+    {letter: f"\\{letter}" for letter in "&%$#_{}"}
+    # After the end of a row, a bracket or a star would be read as an argument.
+    | {letter: f"{{{letter}}}" for letter in "[]*"}
+    | {
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+        '"': r"\texttt{\char34}",
+        "±": r"$\pm$",
+        "†": r"\dag{}",
+        "–": "--",
+        "“": "``",
+        "”": "''",
+    }
+)
+PREAMBLE = r"""\documentclass{article}
+\usepackage[margin=2cm]{geometry}
+\usepackage{booktabs,graphicx,iftex}
+\ifluatex
+  \usepackage{fontspec}
+  \directlua{luaotfload.add_fallback("labels", {FALLBACKS})}
+  \setmainfont{Latin Modern Roman}[RawFeature={fallback=labels}]
+\fi
+\ifpdftex
+  \usepackage[T1]{fontenc}
+  \usepackage{lmodern}
+STAND_INS\fi
+"""
+
+
+def escape(text: str) -> str:
+    """Also breaks the ligatures that would turn two hyphens, quotes or commas into one sign."""
+    return re.sub(r"([-',])(?=\1)", "\\1\0", plain(text)).translate(ESCAPES).replace("\0", r"\kern0pt{}")
+
+
+def _floats(table: Table) -> Iterator[str]:
+    columns = "".join("r" if numeric else "l" for numeric in table.numeric)
+    rows = [[rf"\textbf{{{escape(c.text)}}}" if c.bold else escape(c.text) for c in row] for row in table.cells]
+    for start in range(0, len(rows), MOST_ROWS):
+        caption = rf"\caption{{{escape(table.full_caption)}}}\label{{tab:{table.name}}}"
+        yield "\n".join(
+            [
+                r"\begin{table}[htbp]",
+                r"\centering",
+                r"\addtocounter{table}{-1}\caption{continued.}" if start else caption,
+                r"\smallskip",
+                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+                rf"\begin{{tabular}}{{{columns}}}",
+                r"\toprule",
+                " & ".join(map(escape, table.header)) + r" \\",
+                r"\midrule",
+                *(" & ".join(row) + r" \\" for row in rows[start : start + MOST_ROWS]),
+                r"\bottomrule",
+                r"\end{tabular}}",
+                r"\end{table}",
+            ]
+        )
+
+
+def as_latex(table: Table) -> str:
+    return "% Needs \\usepackage{booktabs,graphicx}.\n" + "\n\n".join(_floats(table)) + "\n"
+
+
+def _beyond_pdflatex(letter: str) -> bool:
+    return not letter.isascii() and not (letter <= "ÿ" and unicodedata.category(letter).startswith("L"))
+
+
+def all_tables(files: dict[str, str], fonts: Fonts) -> str:
+    """LuaLaTeX sets other scripts in the figures' fonts. pdfLaTeX cannot, and shows their code points."""
+    letters = sorted(filter(_beyond_pdflatex, {letter for text in files.values() for letter in text}))
+    stand_ins = [rf"  \DeclareUnicodeCharacter{{{ord(each):04X}}}{{{escape(code_point(each))}}}" for each in letters]
+    fallbacks = [f'"{font.family}:mode=harf;script={font.script};"' for font in fonts.fallbacks]
+    fallbacks += [f'"{FAMILY}:mode=harf;"'] if letters else []
+    preamble = PREAMBLE.replace("FALLBACKS", ", ".join(fallbacks))
+    preamble = preamble.replace("STAND_INS", "".join(f"{line}\n" for line in stand_ins))
+    inputs = "".join(f"\\input{{{path}}}\\clearpage\n" for path in files)
+    return f"{preamble}\\begin{{document}}\n{inputs}\\end{{document}}\n"

@@ -1,0 +1,1 @@
+"""The tables, figures and findings: a file for each topic."""

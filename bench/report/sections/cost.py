@@ -1,0 +1,27 @@
+"""Tables of time and throughput, by batch size and length."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from bench.report.analysis.seeds import tally
+from bench.report.analysis.study import ROW, Study
+from bench.report.analysis.timing import contended, timed_note
+from bench.report.analysis.wording import sentences
+from bench.report.render.cells import LEGEND, ROW_TITLES, marked, over_seeds, pivot
+from bench.report.render.document import Table
+
+
+def time_tables(study: Study, dataset: str) -> Iterator[Table]:
+    failed = study.results[study.results.status == "failed"]
+    for conditions, timings in study.timings.groupby("conditions", sort=False):
+        rows = pd.concat([timings, failed.merge(timings[ROW[:2]].drop_duplicates())])
+        rows["throughput"] = rows.images_seen / rows.train_seconds.where(rows.train_seconds > 0)
+        shared = contended(rows, ROW)
+        for name, column, what in (
+            ("time", "train_seconds", f"Training seconds on {dataset}, without set-up and evaluation."),
+            ("throughput", "throughput", f"Real samples trained on per second, on {dataset}."),
+        ):
+            cells = {key: marked(over_seeds(seeds), key in shared) for key, seeds in tally(rows, ROW, column).items()}
+            caption = sentences(what, LEGEND, timed_note(conditions, rows))
+            yield pivot(f"{name}-{dataset}", caption, ROW_TITLES[:2], cells)

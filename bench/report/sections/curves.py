@@ -1,0 +1,98 @@
+"""Figures of scores against steps and time, of what training cost, and of the one against the other."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+import seaborn as sns
+from matplotlib.figure import Figure
+
+from bench.report.analysis.scales import Scale
+from bench.report.analysis.statistics import pareto_front
+from bench.report.analysis.study import Study
+from bench.report.analysis.timing import timed_note
+from bench.report.analysis.tracks import Race, progress, tracks_of
+from bench.report.analysis.wording import sentences
+from bench.report.render.canvas import NEUTRAL, Canvas, Look
+from bench.report.render.document import Picture
+from bench.report.render.lines import Lines, fit_axis
+
+MEDIANS = (
+    "Median over seeds, with diverged ones as the worst; the band is the range of the others, "
+    "and a line ends once half have diverged."
+)
+SECONDS = "training seconds"
+
+
+def by_batch(points: pd.DataFrame) -> pd.DataFrame:
+    points = points.sort_values("batch_size", kind="stable")
+    return points.assign(panel=[f"batch {size}" for size in points.batch_size])
+
+
+def step_figures(study: Study, scale: Scale, dataset: str) -> Iterator[Picture]:
+    if not (points := progress(tracks_of(scale.once, study.results), scale.sign)).empty:
+        caption = f"{scale.heading}, against generator updates on {dataset}: {scale.protocol}. {MEDIANS}"
+        lines = Lines(by_batch(points.assign(x=points.g_steps)), ("generator updates", scale.title))
+        yield Picture(f"{scale.metric}-by-step-{dataset}", caption, lines)
+
+
+def _draw_pareto(points: pd.DataFrame, scale_title: str, sign: int, canvas: Canvas) -> Figure:
+    front = points.iloc[pareto_front(points.train_seconds.to_numpy(), sign * points.y.to_numpy())]
+    ends = points.drop_duplicates(["variant_arm", "batch_size"], keep="last")
+    shown = points.loc[front.index.union(ends.index)]
+    # Each stretch of the front that one arm holds gets a number, which the legend explains.
+    arm = front.variant_arm + ", batch " + front.batch_size.astype(str)
+    numbers = {name: index for index, name in enumerate(arm.unique(), 1)}
+    key = {
+        f"{numbers[name]}: {name}": canvas.look(variant) for name, variant in zip(arm, front.variant_arm, strict=True)
+    }
+    rest = set(shown.variant_arm) - set(front.variant_arm)
+    key |= {name: canvas.look(name) for name in canvas.colours if name in rest}
+    size = 4.6, max(3.0, 0.172 * sum(canvas.wrapped(name, 2.6).count("\n") + 1 for name in key) + 0.1)
+    figure, (ax,) = canvas.panels([""], (SECONDS, scale_title), size, margin=canvas.legend_width(list(key)))
+    ax.step(front.train_seconds, front.y, where="post", color=NEUTRAL, linewidth=1, zorder=1)
+    markers = {name: canvas.look(name)["marker"] for name in canvas.colours}
+    looks = {"hue": "variant_arm", "style": "variant_arm", "palette": canvas.colours, "markers": markers}
+    sns.scatterplot(shown, x="train_seconds", y="y", s=45, legend=False, ax=ax, **looks)
+    for name, point in zip(arm[arm != arm.shift()], front[arm != arm.shift()].itertuples(), strict=True):
+        place: Look = {"xytext": (-3, -3 * sign), "ha": "right", "va": "top" if sign > 0 else "bottom"}
+        ax.annotate(str(numbers[name]), (point.train_seconds, point.y), textcoords="offset points", **place)
+    ax.set(xlabel="", ylabel="")
+    fit_axis(ax, "x", shown.train_seconds.to_numpy())
+    fit_axis(ax, "y", shown.y.to_numpy())
+    canvas.legend(ax, {name: look | {"linestyle": ""} for name, look in key.items()})
+    return figure
+
+
+def race_figures(race: Race) -> Iterator[Picture]:
+    scale, dataset = race.scale, race.dataset
+    if (points := progress(race.arms, scale.sign)).empty:
+        return
+    caption = sentences(
+        f"Quality against cost on {dataset}. {scale.heading}: {scale.protocol}.",
+        "Each point is a variant's median over seeds at one batch size, at the end of training or at an evaluation",
+        "on the Pareto front (the line, with numbered points): nothing that takes less time scores better.",
+    )
+    draw = partial(_draw_pareto, points, scale.title, scale.sign)
+    yield Picture(f"pareto-{scale.metric}-{dataset}", sentences(caption, race.note), draw)
+    caption = f"{scale.heading}, against training time on {dataset}: {scale.protocol}. {MEDIANS}"
+    lines = Lines(by_batch(points.assign(x=points.train_seconds)), (SECONDS, scale.title), x_logarithmic=None)
+    yield Picture(f"{scale.metric}-by-time-{dataset}", sentences(caption, race.note), lines)
+
+
+def time_figures(study: Study, dataset: str) -> Iterator[Picture]:
+    """Against each axis that the grid sweeps; a grid that sweeps neither gets the one against batch size."""
+    finished = study.timings[study.timings.status == "ok"]
+    for (conditions, in_steps), rows in finished.groupby(["conditions", "in_steps"], sort=False):
+        cells = rows.groupby(["variant_arm", "batch_size", "size", "length"], sort=False).train_seconds
+        points = cells.agg(y="mean", low="min", high="max").reset_index()
+        note = sentences("Mean and range of the finished seeds.", timed_note(conditions, rows))
+        if points.batch_size.nunique() > 1 or points["size"].nunique() == 1:
+            longest = points[points["size"] == points.groupby(["variant_arm", "batch_size"])["size"].transform("max")]
+            longest = longest.assign(x=longest.batch_size, panel=longest.length)
+            lines = Lines(longest, ("batch size", SECONDS), x_ticks=True, x_logarithmic=True, y_from_zero=True)
+            yield Picture(f"time-by-batch-{dataset}", f"Training time against batch size on {dataset}. {note}", lines)
+        if points["size"].nunique() > 1:
+            unit = "generator updates" if in_steps else "epochs"
+            lines = Lines(by_batch(points.assign(x=points["size"])), (unit, SECONDS), x_ticks=True, y_from_zero=True)
+            yield Picture(f"time-by-length-{dataset}", f"Training time against {unit} on {dataset}. {note}", lines)

@@ -1,0 +1,98 @@
+"""Random search: what a budget of trials or of time can be expected to find, and what it did find."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from bench.report.analysis.scales import Scale, scales
+from bench.report.analysis.seeds import Seeds, tally
+from bench.report.analysis.statistics import expected_best
+from bench.report.analysis.study import ROW, Study
+from bench.report.analysis.timing import timed_note
+from bench.report.analysis.wording import listed, sentences
+from bench.report.render.cells import LEGEND, MISSING, ROW_TITLES, number, over_seeds, whole
+from bench.report.render.document import Cell, Picture, Table
+from bench.report.render.lines import Lines
+from bench.report.sections.arms import settings_of, spelled_out, varying
+from bench.report.sections.curves import SECONDS
+
+EXPECTED = (
+    "The mean of the best of so many trials, drawn with replacement from those that ran, all on one seed. "
+    "A diverged trial counts as the worst score in its panel, and a failed one is left out."
+)
+
+
+def _curves(trials: pd.DataFrame, sign: int) -> pd.DataFrame:
+    """A row per search and number of trials `x`."""
+    trials = trials.assign(value=sign * trials.value)
+    worst = trials.groupby(ROW[1:]).value.max()
+    rows = []
+    for (variant, batch_size, length), seeds in tally(trials, ROW, "value").items():
+        scores = np.minimum(seeds.losses(), worst[batch_size, length])
+        if seeds.values:
+            best = sign * expected_best(list(scores))
+            rows += [(variant, batch_size, length, *point) for point in enumerate(best, 1)]
+    curves = pd.DataFrame(rows, columns=[*ROW, "x", "y"]).sort_values("batch_size", kind="stable")
+    return curves.assign(panel="batch " + curves.batch_size.astype(str) + ", " + curves.length)
+
+
+def _figures(search: Study, scale: Scale, trials: pd.DataFrame, dataset: str) -> Iterator[Picture]:
+    curves, label = _curves(trials, scale.sign), f"expected best {scale.title}"
+    subject = f"Expected best {scale.title} on {dataset} ({scale.protocol}) against"
+    caption = f"{subject} the number of trials. {EXPECTED}"
+    yield Picture(f"tuning-by-trials-{dataset}", caption, Lines(curves, ("trials", label), x_ticks=True))
+    counts = trials[trials.status != "failed"].groupby(ROW).size()
+    for conditions, timings in search.timings.groupby("conditions", sort=False):
+        costs = timings.groupby(ROW).train_seconds.agg(["mean", "size"])
+        complete = costs["size"] == counts.reindex(costs.index)
+        partly = list(costs[~complete].index.unique("variant_arm"))
+        if not (timed := curves.merge(costs[complete].reset_index(), on=ROW)).empty:
+            caption = sentences(
+                f"{subject} time: the number of trials times their mean training time. {EXPECTED}",
+                timed_note(conditions, timings),
+                f"Left out, since only some of their trials were timed so: {listed(partly)}." if partly else "",
+            )
+            lines = Lines(timed.assign(x=timed.x * timed["mean"]), (SECONDS, label), x_logarithmic=None)
+            yield Picture(f"tuning-by-time-{dataset}", caption, lines)
+
+
+def _table(study: Study, scale: Scale, trials: pd.DataFrame, dataset: str) -> Table:
+    winners = study.results[study.results.role == "winner"]
+    same = study.scores.merge(scale.scores[["metric", "features", "weights", "reference", "samples"]].head(1))
+    fresh = {} if same.empty else tally(Scale(scale.metric, scale.title, same).valued(winners), ROW, "value")
+    rows: list[list[Cell | str]] = []
+    for key, own in trials.groupby(ROW, sort=False):
+        (seeds,), default = tally(own, [], "value").values(), tally(own[own.trial == 0], [], "value").get((), Seeds())
+        won = winners[(winners.variant_arm == key[0]) & (winners.batch_size == key[1])]
+        chosen = {name: each[name] for each in settings_of(won) for name in varying(settings_of(own))}
+        rows.append(
+            [
+                key[0],
+                whole(key[1]),
+                key[2],
+                *map(whole, (len(own), seeds.diverged, seeds.failed)),
+                Cell("diverged", {"": None}) if default.diverged else number(default.mean),
+                number(min(seeds.values, key=lambda value: scale.sign * value, default=None)),
+                over_seeds(fresh.get(key, Seeds())),
+                MISSING if won.empty else f"trial {won.trial.iloc[0]:.0f}: {spelled_out(chosen)}",
+            ]
+        )
+    caption = sentences(
+        f"Random search on {dataset}. {scale.heading}: {scale.protocol}.",
+        "“Defaults” and “Best trial” are single runs on the search seed, and the best is optimistic:",
+        "quote the winner's score on fresh seeds.",
+        LEGEND,
+    )
+    header = [*ROW_TITLES, "Trials", "Diverged", "Failed", "Defaults", "Best trial", "Fresh seeds", "Winning settings"]
+    return Table(f"tuning-{dataset}", caption, header, rows)
+
+
+def tuning_parts(study: Study, dataset: str) -> Iterator[Table | Picture]:
+    """By the score that chose the winner. On points, results without a matched share were tuned by the reverse KL."""
+    if (search := study.search) is None:
+        return
+    for scale in scales(search.scores, ["fid", "matched"]) or scales(search.scores, ["reverse_kl"]):
+        if (trials := scale.valued(search.results)).value.notna().any():
+            yield _table(study, scale, trials, dataset)
+            yield from _figures(search, scale, trials, dataset)

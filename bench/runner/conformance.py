@@ -1,0 +1,210 @@
+"""What must hold of a variant for its results to be trusted. `bench check` and the project's tests run these."""
+
+import itertools
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from bench.data.dataset import Subset
+from bench.errors import InputError
+from bench.nets import ARCHITECTURES, Architecture
+from bench.plugins.catalog import architecture_classes, defines, variant_class
+from bench.plugins.overrides import checked_variant
+from bench.plugins.settings import resolved
+from bench.plugins.variant import Variant
+from bench.runner.checkpoints import read_tensors, write_tensors
+from bench.runner.evaluator import discriminator_accuracy
+from bench.runner.sampling import generate
+from bench.store.code import is_file
+from bench.train.settings import Recipe
+from bench.train.trainer import State, Trainer
+
+CPU = torch.device("cpu")
+BATCH_SIZES, BATCHES = (16, 32, 64, 24, 48, 60, 120, 128), 2
+IMAGE, POINT = (3, 8, 8), (2,)
+SIDES = 8, 28, 32, 64, 128, 256
+
+
+class Violation(Exception):
+    """Says what went wrong, and the usual cause."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A variant with its default settings, on tiny networks and random data."""
+
+    variant: str
+    architecture: str | None = None
+    """A user's file, which then takes the place of the shipped networks."""
+
+    def designs(self) -> list[tuple[str, tuple[int, ...]]]:
+        """The architectures and shapes to try. Checks that need only one take the first."""
+        if self.architecture is None:
+            return [
+                (name, IMAGE if kind == "images" else POINT) for name in ARCHITECTURES for kind in ARCHITECTURES[name]
+            ]
+        (family,) = architecture_classes(self.architecture).values()
+        shapes = (
+            [POINT] if family.takes == "points" else [(channels, side, side) for side in SIDES for channels in (3, 1)]
+        )
+        if not (fitting := [shape for shape in shapes if not family.objection(shape)]):
+            raise InputError(f"{self.architecture} {family.objection(shapes[0])}")
+        return [(self.architecture, shape) for shape in fitting[:4]]
+
+    def trainer(
+        self, architecture: str = "", shape: tuple[int, ...] = (), device: torch.device = CPU, **given: Any
+    ) -> Trainer:
+        architecture, shape = architecture or self.designs()[0][0], shape or self.designs()[0][1]
+        kind, definition = "points" if shape == POINT else "images", variant_class(self.variant)
+        training, options = resolved(definition, architecture_classes(architecture)[kind], {"width": 4} | given)
+        variant, _ = checked_variant(self.variant, definition, options, training.d_steps)
+        objections = {size: variant.objection(training, size) for size in BATCH_SIZES}
+        if (batch_size := next((size for size, text in objections.items() if not text), None)) is None:
+            raise InputError(f"{self.variant} {objections[BATCH_SIZES[0]]}")
+        random, size = np.random.default_rng(0), (BATCHES * batch_size, *shape)
+        data = (
+            random.normal(size=size).astype(np.float32)
+            if kind == "points"
+            else random.integers(256, size=size, dtype="u1")
+        )
+        design: dict[str, Any] = {"architecture": architecture, "kind": kind, "shape": shape, "batch_size": batch_size}
+        recipe = Recipe(variant=self.variant, options=options, training=training, seed=0, **design)
+        return Trainer(recipe, Subset(data, np.arange(len(data))), device)
+
+
+def subjects_of(name: str) -> list[Subject]:
+    """A file may hold a variant, an architecture or both. An architecture is tried with the plain loss."""
+    subjects = [Subject("nsgan", name)] if is_file(name) and defines(Path(name), Architecture) else []
+    if not subjects or defines(Path(name), Variant):
+        variant_class(name)
+        subjects.append(Subject(name))
+    return subjects
+
+
+def _length(trainer: Trainer, cycles: int) -> int:
+    """Past any head start, and a turn into the next cycle and epoch."""
+    return trainer.cycle.lead + cycles * BATCHES * len(trainer.cycle.turns) + 1
+
+
+def _require_equal(first: State, second: State, cause: str) -> None:
+    for name in first | second:
+        if name not in first or name not in second or not torch.equal(first[name], second[name]):
+            raise Violation(f"`{name}` differs. {cause}")
+
+
+def finite_losses(subject: Subject) -> None:
+    """The losses are finite on every architecture"""
+    for (architecture, shape), precision in itertools.product(subject.designs(), ("float32", "bf16")):
+        turns = subject.trainer(architecture, shape, precision=precision).try_cycles(2)
+        if not all(update.values.isfinite().all() for turn in turns for update in turn):
+            raise Violation(
+                f"NaN or infinite on {architecture}, with samples of shape {shape} in {precision}. "
+                "Look for a logarithm, a root or a division at 0; softplus is the safe form of -log sigmoid."
+            )
+
+
+def own_parameters(subject: Subject) -> None:
+    """Each step changes only the networks that it should"""
+    trainer = subject.trainer(d_steps=2)
+    if any(weight.requires_grad for weight in trainer.variant.parameters()):
+        raise Violation("The variant has parameters, which no optimiser steps. Return their module from `networks`.")
+    trainer.train(_length(trainer, 1))
+    for phase, step in zip(trainer.variant.phases(2), trainer.steps, strict=True):
+        trainer.nets.zero_grad()
+        before = {name: weight.clone() for name, weight in trainer.nets.named_parameters()}
+        step()
+        weights = dict(trainer.nets.named_parameters())
+        changed = {name.split(".")[0] for name, weight in weights.items() if not torch.equal(before[name], weight)}
+        reached = {name.split(".")[0] for name, weight in weights.items() if weight.grad is not None}
+        if others := (changed | reached) - set(phase.updates):
+            raise Violation(
+                f"The step of `{phase.updates[0]}` also acts on `{min(others)}`. A loss only returns a value."
+            )
+        if idle := set(phase.updates) - (changed & reached):
+            raise Violation(f"No gradient moves `{min(idle)}` in its step. Look for a detach() or no_grad() too many.")
+
+
+def one_seed_one_result(subject: Subject) -> None:
+    """One seed gives one result"""
+
+    def outcome() -> State:
+        trainer = subject.trainer()
+        trainer.train(_length(trainer, 1))
+        return trainer.state()
+
+    _require_equal(
+        outcome(), outcome(), "Draw random numbers with torch, not with `random` or NumPy, and use no globals."
+    )
+
+
+def exact_resume(subject: Subject) -> None:
+    """A resumed run equals an unbroken one"""
+    whole = subject.trainer(ema=0.5)
+    whole.train(_length(whole, 1))
+    with tempfile.TemporaryDirectory() as folder:
+        write_tensors(Path(folder, "state"), whole.state())
+        middle = read_tensors(Path(folder, "state"))
+    assert middle
+    whole.train(_length(whole, 2))
+    expected, resumed = whole.state(), subject.trainer(ema=0.5)
+    resumed.restore(middle)
+    resumed.train(whole.d_steps)
+    cause = "A checkpoint holds no plain attributes; keep what changes in a buffer, made with `register_buffer`."
+    _require_equal(expected, resumed.state(), cause)
+
+
+def harmless_evaluation(subject: Subject) -> None:
+    """Evaluation leaves training untouched"""
+
+    def outcome(evaluated: bool) -> State:
+        trainer = subject.trainer()
+        trainer.train(_length(trainer, 1))
+        if evaluated:
+            samples = generate(trainer.generator, trainer.recipe, 37, CPU)
+            discriminator_accuracy(trainer, Subset(samples, np.arange(len(samples))))
+        trainer.train(_length(trainer, 2))
+        return trainer.state()
+
+    _require_equal(outcome(False), outcome(True), "`scores` and the networks must change nothing in evaluation mode.")
+
+
+def safe_to_capture(subject: Subject) -> None:
+    """The steps are safe to capture as CUDA graphs"""
+    trainer = subject.trainer(ema=0.5)
+    tensors, attributes = trainer.tensors(), repr(_plain_attributes(trainer))
+    for step in trainer.steps:
+        step()
+    if replaced := [name for name, now in trainer.tensors().items() if now.data_ptr() != tensors[name].data_ptr()]:
+        raise Violation(f"`{replaced[0]}` is replaced by a new tensor. Update it in place, as with `add_` or `copy_`.")
+    if repr(_plain_attributes(trainer)) != attributes:
+        raise Violation("A step changes a plain attribute, which a replayed graph would not. Keep it in a buffer.")
+    # A meta tensor has no values to read, and refuses to meet a tensor of the CPU.
+    try:
+        trainer = subject.trainer(device=torch.device("meta"), ema=0.5)
+    except (RuntimeError, TypeError) as error:
+        raise Violation(
+            "A step reads a tensor's value (item(), float(), `if`), or makes a tensor without `device=`."
+        ) from error
+    random = torch.get_rng_state()
+    trainer.try_cycles(1)
+    if not torch.equal(random, torch.get_rng_state()):
+        raise Violation("A step draws random numbers on the CPU. Give `device=batch.real.device`.")
+
+
+def _plain_attributes(trainer: Trainer) -> dict[str, Any]:
+    return {name: value for name, value in vars(trainer.variant).items() if name not in vars(torch.nn.Module())}
+
+
+CHECKS: tuple[Callable[[Subject], None], ...] = (
+    finite_losses,
+    own_parameters,
+    one_seed_one_result,
+    exact_resume,
+    harmless_evaluation,
+    safe_to_capture,
+)

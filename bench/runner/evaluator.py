@@ -1,0 +1,148 @@
+"""Everything that is measured of a run's networks. None of it changes a buffer or a training stream."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+
+import numpy as np
+import torch
+from torch import nn
+
+from bench.data.dataset import Dataset, Subset
+from bench.metrics import collapse
+from bench.metrics.catalog import METRICS
+from bench.metrics.comparison import Comparison, RealSide
+from bench.metrics.discriminator import held_out_accuracy
+from bench.metrics.features.weights import Weights, load_extractor
+from bench.metrics.samples import SampleSet
+from bench.metrics.scores.pixel_distances import histograms
+from bench.plugins.variant import Batch
+from bench.runner.sampling import NotFinite, estimate_statistics, evaluating, generate, unchanged
+from bench.runner.stopwatch import timed
+from bench.store.protocol import EMA_REVISION, Measure, Reference
+from bench.store.record import Accuracy, Collapse, Histogram, Scored
+from bench.store.schema import Row
+from bench.train.feed import to_float
+from bench.train.settings import Recipe
+from bench.train.trainer import Trainer, draw_noise
+
+HELD_OUT, WEIGHT_BINS = 2048, 61
+MONITOR_SAMPLES = {"images": 256, "points": 2500}
+MONITOR_METRICS = "sfd", "jsd", "jsd_pixel", "emd", "modes"
+
+
+@lru_cache(maxsize=4)
+def real_side(dataset: Dataset, samples: int, reference: Reference) -> RealSide:
+    """Kept between a worker's runs, with its features and moments."""
+    return RealSide.of(dataset, samples, reference)
+
+
+def discriminator_accuracy(trainer: Trainer, held_out: Subset) -> Accuracy:
+    """On held-out real samples and fresh fakes, with both networks as they train: batch norm sees the run's batches."""
+    held_out, device, size = held_out.part(0, HELD_OUT), trainer.device, trainer.recipe.batch_size
+    if len(held_out) < 4:
+        return Accuracy()
+    samples, pairs = torch.from_numpy(held_out[:]).to(device), []
+    with evaluating(device, trainer.variant), unchanged(trainer.nets):
+        for start in range(0, len(samples), size):
+            # A short last batch is filled up with the first samples, whose scores are then left out.
+            real, z = (
+                samples[torch.arange(start, start + size) % len(samples)],
+                draw_noise(trainer.recipe.training, size, device),
+            )
+            scores = trainer.variant.scores(trainer.nets, Batch(to_float(real), trainer.nets.g(z), z))
+            pairs.append([side[: len(side) * (len(samples) - start) // size] for side in scores])
+    real_scores, fake_scores = (torch.cat(side).flatten().cpu().numpy() for side in zip(*pairs, strict=True))
+    if not (np.isfinite(real_scores).all() and np.isfinite(fake_scores).all()):
+        raise NotFinite
+    enough = min(len(real_scores), len(fake_scores)) >= 4
+    return held_out_accuracy(real_scores, fake_scores, trainer.variant.threshold) if enough else Accuracy()
+
+
+@contextmanager
+def scored_generator(trainer: Trainer) -> Iterator[nn.Module]:
+    """The weight average with statistics of its own, if there is one. The trainer's state is the same afterwards."""
+    if not trainer.recipe.training.ema:
+        yield trainer.generator
+        return
+    with torch.no_grad(), unchanged(trainer.generator):
+        estimate_statistics(trainer.generator, trainer.recipe, trainer.device)
+        yield trainer.generator
+
+
+def weight_histogram(network: nn.Module) -> Histogram | None:
+    """Of kernels and matrices. Biases, the scales of norms and the largest thousandth would squeeze the rest."""
+    matrices = [weight for weight in network.parameters() if weight.ndim > 1] or list(network.parameters())
+    if not matrices:
+        return None
+    weights = torch.cat([weight.detach().flatten() for weight in matrices]).cpu().numpy()
+    if not np.isfinite(weights).all():
+        raise NotFinite
+    bound = float(np.quantile(np.abs(weights), 0.999, method="higher")) or 1.0
+    return Histogram(bound=bound, counts=tuple(np.histogram(weights, WEIGHT_BINS, (-bound, bound))[0].tolist()))
+
+
+class Monitor:
+    """The distances that are cheap enough for every row of the history, and what they say of collapse."""
+
+    def __init__(self, dataset: Dataset, device: torch.device) -> None:
+        self._device, self._count = device, MONITOR_SAMPLES[dataset.kind]
+        self._real = real_side(dataset, self._count, "train")
+        metrics = [METRICS[name] for name in MONITOR_METRICS if METRICS[name].applies(dataset)]
+        self._metrics = [metric for metric in metrics if metric.uses == "pixels" or dataset.kind == "points"]
+
+    def check(self, trainer: Trainer) -> Row:
+        with scored_generator(trainer) as generator:
+            fake = SampleSet.of(generate(generator, trainer.recipe, self._count, self._device))
+        comparison = Comparison(self._real, fake, self._device)
+        row = {score.metric: score.value for metric in self._metrics for score in metric(comparison)}
+        row |= {"ema_revision": EMA_REVISION} if trainer.recipe.training.ema else {}
+        return row | ({"pixel_spread": histograms(fake, self._device).spread} if "sfd" in row else {})
+
+    def collapse(self, history: Sequence[Row], d_steps: int, averaged: bool = False) -> Collapse:
+        rows = [row for row in history if row["d_steps"] <= d_steps and row.get("sfd") is not None]
+        rows = [row for row in rows if not averaged or row.get("ema_revision") == EMA_REVISION]
+        if not rows:
+            return Collapse()
+        g_steps, sfd = ([row[name] for row in rows] for name in ("g_steps", "sfd"))
+        return collapse.detect(g_steps, sfd, [row.get("pixel_spread") for row in rows], self.spread)
+
+    @property
+    def spread(self) -> float:
+        return histograms(self._real.reference, self._device).spread
+
+
+def take_measures(
+    generator: nn.Module,
+    recipe: Recipe,
+    dataset: Dataset,
+    measures: Sequence[Measure],
+    weights: dict[str, Weights],
+    device: torch.device,
+) -> Iterator[Scored]:
+    fakes: dict[int, SampleSet] = {}
+    for measure in measures:
+        metric = METRICS[measure.metric]
+        scores, error = [], None
+        with timed(device) as span:
+            try:
+                if measure.samples not in fakes:
+                    fakes[measure.samples] = SampleSet.of(generate(generator, recipe, measure.samples, device))
+            except NotFinite:
+                error = "some samples were NaN or infinite"
+            else:
+                extractor = load_extractor(weights[metric.uses], device) if metric.uses in weights else None
+                real = real_side(dataset, measure.samples, measure.reference)
+                scores = metric(Comparison(real, fakes[measure.samples], device, extractor))
+        yield Scored(measure=measure, scores=tuple(scores), seconds=span.seconds, error=error)
+
+
+def extract_references(
+    dataset: Dataset, measures: Sequence[Measure], weights: dict[str, Weights], device: torch.device
+) -> None:
+    """Put the real images' features in the cache, so that no run's evaluation clock pays for them."""
+    for measure in measures:
+        if (use := METRICS[measure.metric].uses) in weights and measure.metric not in ("is", "modes"):
+            real = real_side(dataset, measure.samples, measure.reference)
+            for samples in real.floor if real.floor and measure.metric == "fid" else [real.reference]:
+                samples.features(load_extractor(weights[use], device))

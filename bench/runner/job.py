@@ -1,0 +1,122 @@
+"""What a worker is told about a run, and what a run's folder says about itself."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from bench.data.dataset import Dataset
+from bench.data.spec import DataSpec
+from bench.errors import InputError
+from bench.files import atomic, write_text
+from bench.metrics.features.weights import Weights
+from bench.plugins.catalog import variant_class
+from bench.runner.checkpoints import Checkpoints, read_tensors
+from bench.runner.sampling import estimate_statistics
+from bench.settings import Frozen
+from bench.store.code import code_hash, is_file, users_code
+from bench.store.protocol import ACCURACY_REVISION, EMA_REVISION, Measure
+from bench.store.record import Damaged, readable
+from bench.store.run_folder import RunFolder
+from bench.train.settings import Recipe
+from bench.train.trainer import place
+
+CHECKPOINT_SECONDS, STALL_SECONDS = 60.0, 1800.0
+
+
+class RunSettings(Frozen):
+    """A run's `settings.json`."""
+
+    format: int = 1
+    recipe: Recipe
+    code_hash: str
+    data: DataSpec
+    dataset: Dataset
+
+    def write(self, folder: RunFolder) -> None:
+        write_text(folder.settings, self.model_dump_json(indent=2))
+
+    def _files(self) -> dict[str, str]:
+        return {"variant": self.recipe.variant, "architecture": self.recipe.architecture}
+
+    def _is_own_code(self, files: dict[str, str]) -> bool:
+        with suppress(InputError):
+            return not any(map(is_file, files.values())) or code_hash(**files) == self.code_hash
+        return False
+
+    def _copies(self, folder: RunFolder) -> dict[str, str]:
+        place = folder.source.resolve()
+        return {
+            role: str(place / role / Path(name).name) if is_file(name) else name for role, name in self._files().items()
+        }
+
+    def keep_source(self, folder: RunFolder) -> None:
+        """Copy the user's files into the run's folder, unless they are there or have changed."""
+        if self._is_own_code(self._copies(folder)) or not self._is_own_code(self._files()):
+            return
+        for role, name in self._files().items():
+            for file, content in (item for code in users_code(name) for item in code.files.items()):
+                if file.is_relative_to(root := Path(name).parent):
+                    with atomic(folder.source / role / file.relative_to(root)) as partial:
+                        partial.write_bytes(content)
+
+    def runnable(self, folder: RunFolder) -> Recipe:
+        """With the user's files while they are unchanged, as they may open others beside them; else the copies."""
+        for files in (self._files(), self._copies(folder)):
+            if self._is_own_code(files):
+                return self.recipe.model_copy(update=files)
+        names = " or ".join(filter(is_file, self._files().values()))
+        raise InputError(f"{names}: edited or gone, and {folder.source} has no copy as this run had it; restore it")
+
+    def generator(self, folder: RunFolder, d_steps: int, device: torch.device) -> nn.Module:
+        """From its own file, or else from a checkpoint at that update."""
+        recipe, path = self.runnable(folder), folder.generator(d_steps)
+        has_statistics = folder.read().snapshots[d_steps].ema_revision == EMA_REVISION
+        if (state := read_tensors(path)) is None:
+            if (checkpoint := Checkpoints(folder).at(d_steps)) is None:
+                raise Damaged(f"{path}: missing or damaged; delete {folder.path} and run the grid to train it again")
+            state, has_statistics = checkpoint.generator(), False
+        architecture = recipe.build_architecture()
+        if self.format == 1:
+            # These were trained with a tanh of ours, even after one of their own.
+            as_trained = type("AsTrained", (type(architecture),), {"ends_in_tanh": lambda self: False})
+            architecture = as_trained(**vars(architecture))
+        with torch.random.fork_rng([]):
+            generator = variant_class(recipe.variant)(**recipe.options).networks(architecture).g
+        generator.load_state_dict(state)
+        place(generator, device)
+        if recipe.training.ema and not has_statistics:
+            estimate_statistics(generator, recipe, device)
+        return generator
+
+
+def read_settings(folder: RunFolder) -> RunSettings:
+    if settings := readable(RunSettings, folder.settings):
+        return settings
+    raise Damaged(f"{folder.settings}: missing or damaged; run the grid again, which rebuilds it")
+
+
+class Job(Frozen):
+    """Bring a run to each of `stops`, and take each of `measures` there."""
+
+    folder: Path
+    settings: RunSettings
+    stops: tuple[int, ...]
+    measures: tuple[Measure, ...]
+    weights: dict[str, Weights]
+    threads: int
+    runs_per_device: int
+    checkpoint_seconds: float = CHECKPOINT_SECONDS
+    stall_seconds: float = STALL_SECONDS
+    trains: bool = True
+    """A job of `bench rescore` does not. It leaves the run's outcome as it is, even if it fails."""
+
+    def record_failure(self, error: str) -> None:
+        if self.trains:
+            RunFolder(self.folder).record_failure(error)
+
+    def is_done(self) -> bool:
+        record = (folder := RunFolder(self.folder)).read()
+        complete = not self.trains or folder.is_complete(record, ACCURACY_REVISION)
+        return complete and not record.open_stops(self.stops, self.measures)

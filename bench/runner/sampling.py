@@ -1,0 +1,98 @@
+"""Drawing samples from a generator without touching its training."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.modules.batchnorm import _NormBase
+
+from bench.ops.precision import full_float32
+from bench.train.settings import Recipe
+from bench.train.trainer import draw_noise
+
+EVALUATION_SEED, STATISTICS_SEED = 7_654_321, 7_654_322
+STATISTICS_BATCHES = 16
+BATCH = 128
+"""Fixed, so that a score does not depend on the training batch size."""
+
+
+class NotFinite(ArithmeticError):
+    """A network gave NaN or an infinity."""
+
+
+@contextmanager
+def evaluating(device: torch.device, *networks: nn.Module, seed: int = EVALUATION_SEED) -> Iterator[None]:
+    """In float32, without gradients and with random streams of its own. These networks are in evaluation mode."""
+    modes = [(module, module.training) for network in networks for module in network.modules()]
+    with torch.random.fork_rng([device] if device.type == "cuda" else []), torch.no_grad(), full_float32():
+        torch.default_generator.manual_seed(seed)
+        if device.type == "cuda":
+            torch.cuda.manual_seed(seed)
+        for network in networks:
+            network.eval()
+        try:
+            yield
+        finally:
+            for module, training in modes:
+                module.training = training
+
+
+@contextmanager
+def unchanged(network: nn.Module) -> Iterator[None]:
+    """Undo what passes in training mode do to buffers. In place, so that captured graphs stay valid."""
+    buffers = [
+        (module, name, buffer, buffer.clone())
+        for module in network.modules()
+        for name, buffer in module.named_buffers(recurse=False)
+    ]
+    try:
+        yield
+    finally:
+        for module, name, buffer, before in buffers:
+            setattr(module, name, buffer.copy_(before))
+
+
+def estimate_statistics(generator: nn.Module, recipe: Recipe, device: torch.device) -> None:
+    """Standing statistics (Brock et al., arXiv:1809.11096): averaged weights need buffers of their own.
+
+    Batch norm gets the plain mean over fresh batches, and the same passes fit spectral norm's vectors.
+    """
+    if not any(True for _ in generator.buffers()):
+        return
+    # A variant may need whole multiples of its batch; powers of two all get the same.
+    size = BATCH if recipe.batch_size.bit_count() == 1 else recipe.batch_size * math.ceil(BATCH / recipe.batch_size)
+    momenta = {module: module.momentum for module in generator.modules() if isinstance(module, _NormBase)}
+    with evaluating(device, seed=STATISTICS_SEED):
+        for index in range(STATISTICS_BATCHES):
+            for norm in momenta:
+                norm.momentum = 1 / (index + 1)
+            generator(draw_noise(recipe.training, size, torch.device("cpu")).to(device))
+    for norm, momentum in momenta.items():
+        norm.momentum = momentum
+
+
+def to_stored(samples: Tensor) -> Tensor:
+    """Generated images take the real ones' form: a fixed range, clamped, in 8 bits. Points stay as they are."""
+    if not samples.isfinite().all():
+        raise NotFinite
+    return samples if samples.ndim == 2 else ((samples + 1) * 127.5).round().clamp(0, 255).to(torch.uint8)
+
+
+def sample_batches(
+    generator: nn.Module, recipe: Recipe, count: int, device: torch.device, seed: int = EVALUATION_SEED
+) -> Iterator[np.ndarray]:
+    """The first `count` samples of a fixed sequence. The noise comes from the CPU, so every device gets the same."""
+    with evaluating(device, generator, seed=seed):
+        for start in range(0, count, BATCH):
+            z = draw_noise(recipe.training, BATCH, torch.device("cpu")).to(device)
+            yield to_stored(generator(z)[: count - start]).cpu().numpy()
+
+
+def generate(generator: nn.Module, recipe: Recipe, count: int, device: torch.device) -> np.ndarray:
+    samples = np.empty((count, *recipe.shape), np.uint8 if recipe.kind == "images" else np.float32)
+    for index, batch in enumerate(sample_batches(generator, recipe, count, device)):
+        samples[index * BATCH : (index + 1) * BATCH] = batch
+    return samples

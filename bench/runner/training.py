@@ -1,0 +1,154 @@
+"""A run in progress: training between stops, with its history, clocks and checkpoints."""
+
+import logging
+import time
+from contextlib import suppress
+
+import torch
+
+from bench.files import write_text
+from bench.runner.checkpoints import Checkpoints, checksum, write_tensors
+from bench.runner.evaluator import Monitor, discriminator_accuracy, scored_generator, weight_histogram
+from bench.runner.hardware import device_name
+from bench.runner.history import Diverged, History, next_check, summarise
+from bench.runner.job import Job
+from bench.runner.pulse import Pulse
+from bench.runner.sampling import NotFinite, generate
+from bench.runner.sheets import sheet_count, write_sheet
+from bench.runner.stopwatch import Stopwatch, timed
+from bench.store.protocol import ACCURACY_REVISION, EMA_REVISION
+from bench.store.record import Conditions, Divergence, Snapshot
+from bench.store.run_folder import RunFolder
+from bench.store.schema import Row
+from bench.train.capture import CaptureBroke, can_capture, speed_up
+from bench.train.trainer import State, Trainer
+from bench.version import VERSION
+
+log = logging.getLogger(__name__)
+
+
+class RunInProgress:
+    def __init__(self, job: Job, device: torch.device, pulse: Pulse, earlier_setup: float) -> None:
+        self._job, self._folder, self._pulse = job, RunFolder(job.folder), pulse
+        recipe, self._dataset = job.settings.runnable(self._folder), job.settings.dataset
+        with timed(device) as setup:
+            self._trainer = Trainer(recipe, self._dataset.subset("train"), device)
+            self._monitor = Monitor(self._dataset, device)
+            self._history, self._checkpoints = History(self._folder), Checkpoints(self._folder)
+            capture = can_capture(device) and recipe.training.execution == "auto"
+            self._fallback = self._capture() if capture else None
+        conditions = Conditions(
+            device=device_name(device),
+            threads=job.threads,
+            runs_per_device=job.runs_per_device,
+            execution="graph" if capture and not self._fallback else "eager",
+        )
+        self._watch = Stopwatch(device, conditions, earlier_setup + setup.seconds)
+        self._saved_at = time.monotonic()
+        log.info("%s%s", conditions.describe(), f" ({self._fallback})" if self._fallback else "")
+
+    def _capture(self) -> str | None:
+        """The reason why the run goes on eagerly, if it does."""
+        if (note := self._folder.broken_capture).exists():
+            reason = note.read_text(encoding="utf-8")
+            note.unlink()
+            return reason
+        try:
+            return speed_up(self._trainer)
+        except CaptureBroke as error:
+            write_text(note, str(error))
+            raise
+
+    def close(self) -> None:
+        """Free the graphs now. Left to the garbage collector, they could go in the middle of the next capture."""
+        self._trainer.steps.clear()
+
+    def reach(self, stop: int) -> Snapshot | Divergence:
+        """Train to there, and store the generator with its sheet of samples."""
+        try:
+            return self.train_to(stop) or self._snapshot()
+        except NotFinite:
+            return self._divergence(Diverged(self._trainer.d_steps, "a network's output"))
+
+    def train_to(self, stop: int) -> Divergence | None:
+        trainer = self._trainer
+        # A checkpoint beyond the history's end means that rows were lost, which only training again can give.
+        if found := self._checkpoints.furthest(trainer.d_steps, min(stop, self._history.end)):
+            trainer.restore(found.state)
+            self._watch.resume(found.clocks)
+            log.info("resumed at update %d", trainer.d_steps)
+        try:
+            while trainer.d_steps < stop:
+                self._train_one_interval(stop)
+        except NotFinite:
+            return self._divergence(Diverged(trainer.d_steps, "a network's output"))
+        except Diverged as error:
+            return self._divergence(error)
+        return None
+
+    def generator_state(self) -> State:
+        with scored_generator(self._trainer) as generator:
+            return {name: tensor.clone() for name, tensor in generator.state_dict().items()}
+
+    def _divergence(self, error: Diverged) -> Divergence:
+        self._history.save()
+        g_steps = self._trainer.cycle.g_steps(error.d_steps)
+        return Divergence(d_steps=error.d_steps, g_steps=g_steps, reason=str(error), clocks=self._watch.read())
+
+    def _shorten(self, row: Row) -> None:
+        """A row has been added before this one, whose means must now begin there."""
+        trainer, state, start = self._trainer, self._trainer.state(), self._trainer.d_steps
+        with suppress(Diverged):
+            row |= summarise(trainer.train(row["d_steps"], self._pulse.alive), start, trainer.variant.threshold)
+        trainer.restore(state)
+
+    def _train_one_interval(self, stop: int) -> None:
+        trainer, history, start = self._trainer, self._history, self._trainer.d_steps
+        check, recorded = next_check(start, trainer.recipe.batch_size), history.following(start)
+        with self._watch.running("train"):
+            turns = trainer.train(min(check, stop, recorded["d_steps"] if recorded else stop), self._pulse.alive)
+        done = trainer.d_steps
+        with self._watch.running("monitor"):
+            row = summarise(turns, start, trainer.variant.threshold)
+            row |= self._monitor.check(trainer) if done == check else {}
+        if not recorded or done < recorded["d_steps"]:
+            row |= {"d_steps": done, "g_steps": trainer.cycle.g_steps(done), "train_seconds": self._watch.train_seconds}
+            row |= {"images_seen": done * trainer.recipe.batch_size, "epochs": done / trainer.feed.batches_per_epoch}
+            history.add(row)
+            if recorded:
+                self._shorten(recorded)
+        if done == stop or time.monotonic() - self._saved_at >= self._job.checkpoint_seconds:
+            # In this order, a kill leaves no checkpoint without its history, and no row without its checkpoint.
+            history.save()
+            self._checkpoints.save(trainer.state(), self._watch.read())
+            self._saved_at = time.monotonic()
+            log.info("checkpoint at update %d", done)
+        self._pulse.report(done)
+
+    def _snapshot(self) -> Snapshot:
+        trainer, dataset, d_steps = self._trainer, self._dataset, self._trainer.d_steps
+        with timed(trainer.device) as span:
+            accuracy = discriminator_accuracy(trainer, dataset.subset("held_out"))
+            d_weights = weight_histogram(trainer.nets.d)
+            with scored_generator(trainer) as generator:
+                samples = generate(generator, trainer.recipe, sheet_count(dataset), trainer.device)
+            write_sheet(self._folder.sheet(d_steps), samples, dataset)
+            write_tensors(self._folder.generator(d_steps), weights := self.generator_state())
+        return Snapshot(
+            d_steps=d_steps,
+            g_steps=trainer.cycle.g_steps(d_steps),
+            g_parameters=sum(weight.numel() for weight in trainer.nets.g.parameters()),
+            d_parameters=sum(weight.numel() for weight in trainer.nets.d.parameters()),
+            clocks=self._watch.read(),
+            execution_note=self._fallback,
+            bench_version=VERSION,
+            torch_version=str(torch.__version__),
+            seconds=span.seconds,
+            accuracy=accuracy,
+            accuracy_revision=ACCURACY_REVISION,
+            d_weights=d_weights,
+            unfinished=True,
+            ema_revision=EMA_REVISION,
+            generator_checksum=checksum(weights),
+            collapse=self._monitor.collapse(self._history.rows, d_steps, bool(trainer.recipe.training.ema)),
+        )
