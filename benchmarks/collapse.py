@@ -22,10 +22,10 @@ from bench.metrics.evaluation import Evaluation
 from bench.nets import ARCHITECTURES
 from bench.plugins.catalog import variant_class
 from bench.plugins.settings import resolved
-from bench.runner.evaluator import Monitor, take_measures
+from bench.runner.evaluator import Monitor, compute_metrics
 from bench.runner.history import summarise
 from bench.train.feed import Feed
-from bench.train.settings import Recipe
+from bench.train.settings import RunSpec
 from bench.train.trainer import Trainer
 
 CPU, BATCH, INTERVAL, ONSET, CHECKS = torch.device("cpu"), 32, 100, 14, 26
@@ -51,15 +51,15 @@ class Watched:
             "shape": self.data.shape,
             "batch_size": BATCH,
         }
-        self.recipe = Recipe(variant=variant, options=options, training=training, seed=seed, **design)
-        self.trainer, self.monitor = Trainer(self.recipe, self.data.subset("train"), CPU), Monitor(self.data, CPU)
+        self.spec = RunSpec(variant=variant, options=options, training=training, seed=seed, **design)
+        self.trainer, self.monitor = Trainer(self.spec, self.data.subset("train"), CPU), Monitor(self.data, CPU)
 
     def checks(self, count: int) -> list[Run]:
         trainer, rows = self.trainer, []
         measures, weights = COVERAGE.measures(self.data), COVERAGE.obtain_weights(self.data)
         for _ in range(count):
             row = summarise(trainer.train(trainer.d_steps + INTERVAL), 0, None) | self.monitor.check(trainer)
-            (scored,) = take_measures(trainer.generator, self.recipe, self.data, measures, weights, CPU)
+            (scored,) = compute_metrics(trainer.generator, self.spec, self.data, measures, weights, CPU)
             rows.append(
                 row | {"coverage": scored.scores[0].value, "d_steps": trainer.d_steps, "g_steps": trainer.d_steps}
             )

@@ -15,7 +15,7 @@ import torch
 from measuring import measure, print_table
 
 from bench.metrics.catalog import METRICS
-from bench.metrics.comparison import Comparison, RealSide
+from bench.metrics.inputs import MetricInputs, RealSamples
 from bench.metrics.samples import SampleSet
 
 COUNT, FEATURES, CLASSES = 50_000, 2048, 1008
@@ -40,7 +40,7 @@ def compute(names: list[str]) -> None:
     extractor.name = "random"
     dataset: Any = SimpleNamespace(sigma=None, kept_classes=range(CLASSES), classes=range(CLASSES))
     real, other, fake = (SampleSet.of(random.integers(256, size=(COUNT, 3, 32, 32), dtype="u1")) for _ in range(3))
-    comparison = Comparison(RealSide(real, real, (real, other), dataset), fake, torch.device("cpu"), extractor)
+    comparison = MetricInputs(RealSamples(real, real, (real, other), dataset), fake, torch.device("cpu"), extractor)
     assert all(METRICS[name](comparison) for name in names)
     print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9)
 

@@ -28,8 +28,8 @@ from bench.runner.hardware import set_up
 from bench.runner.stopwatch import timed
 from bench.schedule.process import KEEP_MEMORY
 from bench.schedule.slots import one_device
-from bench.train.capture import speed_up
-from bench.train.settings import Recipe
+from bench.train.capture import try_capture
+from bench.train.settings import RunSpec
 from bench.train.trainer import Trainer
 
 CASES = {
@@ -79,7 +79,7 @@ def row(
     cells = [f"`{variant}`", f"`{architecture}`, {training.width}"]
     for size, batch, precision in cases:
         data = Subset(np.random.default_rng(0).integers(256, size=(256, 1, size, size), dtype="u1"), np.arange(256))
-        recipe = Recipe(
+        spec = RunSpec(
             variant=variant,
             options=options,
             training=training,
@@ -89,16 +89,16 @@ def row(
             batch_size=batch,
             seed=0,
         )
-        counted = Trainer(recipe, data, torch.device("meta"))
+        counted = Trainer(spec, data, torch.device("meta"))
         with Operations() as counter:
             counted.try_cycles(1)
         training_in_precision = training.model_copy(update={"precision": precision})
-        trainer = Trainer(recipe.model_copy(update={"training": training_in_precision}), data, device)
-        fallback = speed_up(trainer) if device.type == "cuda" else None
+        trainer = Trainer(spec.model_copy(update={"training": training_in_precision}), data, device)
+        fallback = try_capture(trainer) if device.type == "cuda" else None
         seconds = seconds_per_call(lambda: trainer.try_cycles(1), device)  # noqa: B023
         trainer.steps.clear()  # Else the garbage collector could free its graphs during the next capture.
         share = counter.count / seconds / peak
-        cells.append(f"{1000 * seconds / len(trainer.cycle.turns):,.1f} ({share:.0%})" + ", eager" * bool(fallback))
+        cells.append(f"{1000 * seconds / len(trainer.ticks.cycle):,.1f} ({share:.0%})" + ", eager" * bool(fallback))
     return cells
 
 

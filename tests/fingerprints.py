@@ -15,11 +15,11 @@ import torch
 from bench.data.dataset import Dataset, Subset
 from bench.grid.identity import Identity
 from bench.metrics.catalog import METRICS
-from bench.metrics.comparison import Comparison, RealSide
 from bench.metrics.features.extractor import Extractor, FeatureNetwork
+from bench.metrics.inputs import MetricInputs, RealSamples
 from bench.metrics.samples import SampleSet
 from bench.nets import ARCHITECTURES
-from bench.runner.conformance import IMAGE, POINT, Subject
+from bench.runner.conformance import IMAGE, POINT, VariantUnderTest
 from bench.store.code import shipped_variants
 from bench.store.protocol import current_revision
 
@@ -49,21 +49,21 @@ BUILDING_ON = {
 
 def training(variant, architecture="dcgan", shape=IMAGE, **settings):
     """The mean of each reported value and the size of each network's change, over a few cycles past any head start."""
-    trainer = Subject(variant).trainer(architecture, shape, **settings)
-    recipe, start = trainer.recipe, trainer.state()
-    turns = trainer.train(trainer.cycle.lead + 3 * len(trainer.cycle.turns))
+    trainer = VariantUnderTest(variant).trainer(architecture, shape, **settings)
+    spec, start = trainer.spec, trainer.state()
+    ticks = trainer.train(trainer.ticks.head_start + 3 * len(trainer.ticks.cycle))
     series, end = {}, trainer.state()
-    for update in (update for turn in turns for update in turn):
+    for update in (update for tick in ticks for update in tick):
         for name, value in zip(update.names, update.values.tolist(), strict=False):
             series.setdefault(name, []).append(abs(value))
     numbers = {name: np.mean(values) for name, values in series.items()}
     networks = {f"nets.{name}": network for name, network in trainer.nets.named_children()}
-    for prefix, network in (networks | ({"average": trainer.generator} if recipe.training.ema else {})).items():
+    for prefix, network in (networks | ({"average": trainer.generator} if spec.training.ema else {})).items():
         # The gradient of a bias may be rounding alone, which Adam turns into whole steps.
         names = [name for name, weight in network.named_parameters(prefix) if weight.ndim > 1]
         numbers[prefix] = torch.cat([(end[name] - start[name]).flatten() for name in names]).norm().item()
-    identity = Identity(variant, architecture, recipe.kind, recipe.shape)
-    return identity.settings_hashes(recipe.training, recipe.options, recipe.batch_size, "", False)[0], numbers
+    identity = Identity(variant, architecture, spec.kind, spec.shape)
+    return identity.settings_hashes(spec.training, spec.options, spec.batch_size, "", False)[0], numbers
 
 
 def building_on(module):
@@ -93,7 +93,7 @@ def metric(name):
         samples = random.normal(size=(120, 2)).astype("f4")
     extractor = Extractor("classifier", "", Colours(), cpu) if uses != "pixels" and dataset.kind == "images" else None
     real, other, fake = (SampleSet.of(Subset(samples, rows)) for rows in np.split(np.arange(120), 3))
-    scores = METRICS[name](Comparison(RealSide(real, real, (real, other), dataset), fake, cpu, extractor))
+    scores = METRICS[name](MetricInputs(RealSamples(real, real, (real, other), dataset), fake, cpu, extractor))
     revision = current_revision(name, "classifier" if uses == "features" else None)
     return f"revision {revision}", {score.metric: score.value for score in scores}
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from support import clothes, encoded, idx_bytes
 
-from bench.data.catalog import NAMED
+from bench.data.catalog import KNOWN_DATASETS
 
 TRAIN, TEST = 40, 10
 
@@ -68,5 +68,5 @@ def content_of(name):
 
 
 def publish(server, monkeypatch, name):
-    remotes = tuple(server.publish(remote, content_of(remote.name)) for remote in NAMED[name].remotes)
-    monkeypatch.setitem(NAMED, name, replace(NAMED[name], remotes=remotes))
+    remotes = tuple(server.publish(remote, content_of(remote.name)) for remote in KNOWN_DATASETS[name].remotes)
+    monkeypatch.setitem(KNOWN_DATASETS, name, replace(KNOWN_DATASETS[name], remotes=remotes))

@@ -27,7 +27,7 @@ from bench.plugins.catalog import variant_class
 from bench.plugins.settings import Training
 from bench.runner.run import execute
 from bench.store.run_folder import RunFolder
-from bench.train.settings import Recipe
+from bench.train.settings import RunSpec
 from bench.train.trainer import Trainer
 
 CPU = torch.device("cpu")
@@ -136,7 +136,7 @@ def trainer(
     samples = random.integers(256, size=(count, *shape), dtype=np.uint8)
     samples = random.normal(size=(count, *shape)).astype(np.float32) if kind == "points" else samples
     training = Training(**{**variant_class(variant).defaults, "width": 4, "latent": 6, **settings})
-    recipe = Recipe(
+    spec = RunSpec(
         variant=variant,
         options=options or {},
         training=training,
@@ -146,7 +146,7 @@ def trainer(
         batch_size=batch_size,
         seed=0,
     )
-    return Trainer(recipe, Subset(samples, np.arange(count)), torch.device(device))
+    return Trainer(spec, Subset(samples, np.arange(count)), torch.device(device))
 
 
 @cache

@@ -8,7 +8,7 @@ from typing import Literal, get_args, get_origin
 
 from bench.nets import ARCHITECTURES
 from bench.plugins.settings import Training
-from bench.runner.conformance import IMAGE, POINT, Subject
+from bench.runner.conformance import IMAGE, POINT, VariantUnderTest
 from bench.store.code import shipped_variants
 
 GREY = (1, *IMAGE[1:])
@@ -28,13 +28,13 @@ OTHERS = [
 class TrainingPath:
     variant: str
     settings: dict = field(default_factory=dict)
-    """As `Subject.trainer` takes them."""
+    """As `VariantUnderTest.trainer` takes them."""
 
     def __str__(self):
         return ",".join([self.variant, *(f"{key}={value}".replace(" ", "") for key, value in self.settings.items())])
 
     def trainer(self, device, **more):
-        return Subject(self.variant).trainer(device=device, **more | self.settings)
+        return VariantUnderTest(self.variant).trainer(device=device, **more | self.settings)
 
 
 def _choices(annotation):

@@ -11,13 +11,15 @@ from bench.errors import InputError, Refused
 
 def _explain(error: BaseException, file: str) -> str:
     """The message, with the last line of the user's file that led to it."""
-    from bench.runner.conformance import Violation
+    from bench.runner.conformance import CheckFailed
 
     frames = [
         frame for frame in traceback.extract_tb((error.__cause__ or error).__traceback__) if frame.filename == file
     ]
     text = (
-        str(error) if isinstance(error, Violation | Refused) else f"{type(error).__name__}: {error}".partition("\n")[0]
+        str(error)
+        if isinstance(error, CheckFailed | Refused)
+        else f"{type(error).__name__}: {error}".partition("\n")[0]
     )
     return "\n        ".join([text, *(f"{Path(file).name}:{frame.lineno}: {frame.line}" for frame in frames[-1:])])
 

@@ -33,10 +33,10 @@ def _variants() -> Entries:
 
 
 def _datasets() -> Entries:
-    from bench.data.catalog import NAMED
+    from bench.data.catalog import KNOWN_DATASETS
     from bench.data.mixtures import MIXTURES
 
-    for name, named in NAMED.items():
+    for name, named in KNOWN_DATASETS.items():
         size = f"; {sum(remote.size for remote in named.remotes) / 1e6:,.0f} MB to download" if named.remotes else ""
         yield name, f"{named.about}; {named.counts[0]:,} training images of {'x'.join(map(str, named.shape))}{size}"
     yield from ((name, mixture.about) for name, mixture in MIXTURES.items())

@@ -18,16 +18,16 @@ def status(results: Path | None) -> None:
     """Show done, running, waiting and failed runs, by default of the newest results."""
     from bench.store import notices, superseded
     from bench.store.plan import Plan, newest_results
-    from bench.store.standing import Standing, State, seconds_left
+    from bench.store.status import RunStatus, State, seconds_left
 
     folder = results or newest_results()
     plan = Plan.read(folder)
-    standings = [Standing.of(run, folder) for run in plan.distinct]
-    counts = Counter(each.state for each in standings)
+    run_statuses = [RunStatus.of(run, folder) for run in plan.distinct]
+    counts = Counter(each.state for each in run_statuses)
     click.echo(f"Results: {folder}" + ("" if results else " (the newest)"))
-    click.echo(f"Runs: {len(standings):,}; " + ", ".join(f"{counts[state]:,} {state}" for state in get_args(State)))
+    click.echo(f"Runs: {len(run_statuses):,}; " + ", ".join(f"{counts[state]:,} {state}" for state in get_args(State)))
     for state in ("running", "failed"):
-        for each in [each for each in standings if each.state == state][:MOST_LINES]:
+        for each in [each for each in run_statuses if each.state == state][:MOST_LINES]:
             reached = f"update {each.progress.d_steps if each.progress else 0:,} of {each.run.stops[-1]:,}"
             if each.stalled_seconds:
                 reached += f"; STALLED? No update for {timedelta(seconds=round(each.stalled_seconds))}"
@@ -38,12 +38,12 @@ def status(results: Path | None) -> None:
     if plan.to_come:
         click.echo(f"Not counted: {plan.to_come:,} runs of winners that the searches have not given yet")
     if counts["running"] or counts["waiting"]:
-        left = seconds_left(standings)
+        left = seconds_left(run_statuses)
         pace = "" if counts["running"] else ", one run at a time; none is running now"
         click.echo(
             "Time left: " + ("not known yet" if left is None else f"about {timedelta(seconds=round(left))}{pace}")
         )
-    damaged = [*notices.damaged_plan(folder), *(path for each in standings for path in each.damaged)]
+    damaged = [*notices.damaged_plan(folder), *(path for each in run_statuses for path in each.damaged)]
     earlier = notices.superseded(folder, superseded.count(folder, plan))
     for notice in (*earlier, *notices.edited_code(folder, plan), *notices.damage(damaged)):
         click.echo(f"Notice: {notice}")

@@ -11,7 +11,7 @@ from bench.download import Remote
 
 
 @dataclass(frozen=True)
-class Named:
+class KnownDataset:
     """The defaults describe a user's own data."""
 
     about: str = ""
@@ -53,7 +53,7 @@ wardrobe whale willow_tree wolf woman worm
 """
 _GITHUB = "https://raw.githubusercontent.com"
 
-_MNIST = Named(
+_MNIST = KnownDataset(
     "handwritten digits (LeCun, Cortes and Burges)",
     classes=_DIGITS,
     subfolder="MNIST",
@@ -69,7 +69,7 @@ _MNIST = Named(
     ),
 )
 
-_STL10 = Named(
+_STL10 = KnownDataset(
     "photographs from ImageNet (Coates, Lee and Ng)",
     counts=(5_000, 8_000),
     shape=(3, 96, 96),
@@ -87,15 +87,15 @@ _STL10 = Named(
     ),
 )
 
-NAMED = {
-    "fashion-mini": Named(
+KNOWN_DATASETS = {
+    "fashion-mini": KnownDataset(
         "a shipped part of Fashion-MNIST",
         counts=(5_000, 1_000),
         classes=_CLOTHES,
         shipped=Path(__file__).with_name("fashion-mini"),
     ),
     "mnist": _MNIST,
-    "fashion-mnist": Named(
+    "fashion-mnist": KnownDataset(
         "clothes (Xiao, Rasul and Vollgraf)",
         classes=_CLOTHES,
         subfolder="FashionMNIST",
@@ -113,7 +113,7 @@ NAMED = {
             ),
         ),
     ),
-    "kannada-mnist": Named(
+    "kannada-mnist": KnownDataset(
         "handwritten Kannada digits (Prabhu)",
         classes=_DIGITS,
         remotes=_remotes(
@@ -139,7 +139,7 @@ NAMED = {
         classes=tuple(f"{mode:03}" for mode in range(1000)),
         stacked=True,
     ),
-    "cifar10": Named(
+    "cifar10": KnownDataset(
         "small photographs (Krizhevsky)",
         counts=(50_000, 10_000),
         shape=(3, 32, 32),
@@ -160,7 +160,7 @@ NAMED = {
             },
         ),
     ),
-    "cifar100": Named(
+    "cifar100": KnownDataset(
         "small photographs in 100 classes (Krizhevsky)",
         counts=(50_000, 10_000),
         shape=(3, 32, 32),
@@ -181,7 +181,7 @@ NAMED = {
     "stl10-unlabeled": replace(
         _STL10, about="the unlabelled part of STL-10", counts=(100_000, 8_000), classes=(), read=read_stl10_unlabelled
     ),
-    "celeba": Named(
+    "celeba": KnownDataset(
         "aligned faces (Liu, Luo, Wang and Tang), for non-commercial research",
         counts=(162_770, 19_962),
         shape=(3, 64, 64),

@@ -32,7 +32,7 @@ class Subset:
         return replace(self, rows=np.concatenate([self.rows, other.rows]))
 
 
-class Summary(Frozen):
+class DatasetInfo(Frozen):
     """What a plan needs to know of a data set, which is known even before a download."""
 
     kind: Literal["images", "points"]
@@ -50,7 +50,7 @@ class Summary(Frozen):
     """How the source was understood and changed."""
 
 
-class Dataset(Summary):
+class Dataset(DatasetInfo):
     """Rows are in a seeded random order, so that every prefix is a random subset."""
 
     hash: str

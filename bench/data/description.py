@@ -4,20 +4,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bench.data.dataset import Dataset, Summary
+from bench.data.dataset import Dataset, DatasetInfo
 from bench.data.source import listing
 
 MOST_LISTED = 100
 
 
-def _form(summary: Summary) -> str:
+def _form(summary: DatasetInfo) -> str:
     if summary.kind == "points":
         return "points"
     channels, height, width = summary.shape
     return f"{width}x{height} {'grey' if channels == 1 else 'colour'} images (0..255)"
 
 
-def describe_data(label: str, summary: Summary) -> Iterator[str]:
+def describe_data(label: str, summary: DatasetInfo) -> Iterator[str]:
     """One line."""
     names = [summary.classes[index] for index in summary.kept_classes]
     kept = [f"{name} ({count:,})" for name, count in zip(names, summary.class_counts, strict=False)] or names

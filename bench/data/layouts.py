@@ -11,7 +11,7 @@ from bench.data.dataset import DATA_SEED
 from bench.data.formats.choice import by_format, read_files
 from bench.data.formats.splits import choose_splits
 from bench.data.formats.text import rows
-from bench.data.pictures import choose_shaping
+from bench.data.pictures import choose_crop_and_resize
 from bench.data.selection import check_no_holdout, held_out_count
 from bench.data.source import Source, Split
 from bench.data.spec import DataSpec, Reading
@@ -66,7 +66,7 @@ def stack_digits(source: Source, spec: DataSpec) -> Source:
     """Three random digits as the colour channels, labelled 000 to 999: 128,000 images from MNIST's 60,000."""
     if not {str(digit) for digit in range(10)} >= set(source.train.labels or [None]):
         raise InputError(f"{spec.path or spec.name}: stacked-mnist needs digits labelled 0 to 9")
-    grey, random = choose_shaping(source, Reading(channels=1)), np.random.default_rng(DATA_SEED)
+    grey, random = choose_crop_and_resize(source, Reading(channels=1)), np.random.default_rng(DATA_SEED)
 
     def stack(split: Split, count: int) -> Split:
         digits = np.concatenate(list(grey.batches(split)))[:, 0]

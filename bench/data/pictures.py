@@ -41,7 +41,7 @@ def dimensions(size: tuple[int, int]) -> str:
 
 
 @dataclass(frozen=True)
-class Shaping:
+class CropAndResize:
     """`size` None keeps the pictures as they are, and they must then all have the size of the first."""
 
     channels: int
@@ -183,7 +183,7 @@ class Sizes:
         return f"{listing(named, 2)}, where the usual size is {dimensions(self.usual)}"
 
 
-def shaping_for_scores(source: Source, reading: Reading) -> tuple[Shaping, Sizes]:
+def shaping_for_scores(source: Source, reading: Reading) -> tuple[CropAndResize, Sizes]:
     """Pictures of one size stay as they are; for all others, the user must choose one."""
     headers = list(_headers(source))
     sizes, side = Sizes.of(headers), reading.size or (reading.crop if isinstance(reading.crop, int) else None)
@@ -197,7 +197,7 @@ def shaping_for_scores(source: Source, reading: Reading) -> tuple[Shaping, Sizes
     return _shaping(source, reading, channels, None if keep else side, headers[0]), sizes
 
 
-def choose_shaping(source: Source, reading: Reading) -> Shaping:
+def choose_crop_and_resize(source: Source, reading: Reading) -> CropAndResize:
     """Settle what `reading` leaves open for training, from as few headers as decide it.
 
     Square pictures of one size, at most 128 pixels wide, stay as they are. All others become 64x64.
@@ -217,7 +217,7 @@ def choose_shaping(source: Source, reading: Reading) -> Shaping:
     return replace(_shaping(source, reading, channels, None if keep else size, first), other=odd)
 
 
-def _shaping(source: Source, reading: Reading, channels: int, size: int | None, first: Header) -> Shaping:
-    return Shaping(
+def _shaping(source: Source, reading: Reading, channels: int, size: int | None, first: Header) -> CropAndResize:
+    return CropAndResize(
         channels, size, reading.crop or "center", first, _decoder(source, reading), bool(reading.force_range)
     )

@@ -34,7 +34,7 @@ def slices(array: np.ndarray, rows: int) -> Iterator[np.ndarray]:
 
 
 @dataclass(frozen=True)
-class Numbers:
+class RawArray:
     """Images as a format stores them, with the name by which errors call them."""
 
     name: str
@@ -73,7 +73,7 @@ def _channels_last(block: np.ndarray, layout: str) -> np.ndarray:
     return images if layout == "hwc" else images.transpose(0, 2, 3, 1)
 
 
-def _layout(numbers: Numbers, given: str | None) -> str:
+def _layout(numbers: RawArray, given: str | None) -> str:
     shape = numbers.values.shape
     fits = [name for name in layouts_of(shape) if given in (None, name) or len(shape) < 4]
     if not fits:
@@ -94,7 +94,7 @@ def _layout(numbers: Numbers, given: str | None) -> str:
     return layout
 
 
-def _check(part: Numbers) -> None:
+def _check(part: RawArray) -> None:
     shape, dtype = part.values.shape, part.values.dtype
     if dtype.kind not in "biuf" or not math.prod(shape) or not shape:
         raise InputError(f"{part.name}: holds no pixel values (type {dtype}, shape {shape})")
@@ -102,7 +102,7 @@ def _check(part: Numbers) -> None:
         raise InputError(f"{part.name}: {shape[0]:,} images but {len(part.labels):,} labels")
 
 
-def source_of_numbers(train: Sequence[Numbers], test: Sequence[Numbers], reading: Reading, note: str) -> Source:
+def source_of_numbers(train: Sequence[RawArray], test: Sequence[RawArray], reading: Reading, note: str) -> Source:
     parts = [*train, *test]
     layouts: dict[tuple[int, ...], str] = {}
     for part in parts:
@@ -110,7 +110,7 @@ def source_of_numbers(train: Sequence[Numbers], test: Sequence[Numbers], reading
         if part.values.shape[1:] not in layouts:
             layouts[part.values.shape[1:]] = _layout(part, reading.layout)
 
-    def images(part: Numbers) -> Iterator[np.ndarray]:
+    def images(part: RawArray) -> Iterator[np.ndarray]:
         for block in part.blocks():
             block = _channels_last(block, layouts[part.values.shape[1:]])[..., : 3 if reading.alpha is False else 4]
             yield block.swapaxes(1, 2) if part.transposed else block
@@ -121,7 +121,7 @@ def source_of_numbers(train: Sequence[Numbers], test: Sequence[Numbers], reading
     ]
     bounds = settle_range(levels, np.result_type(*{part.values.dtype for part in parts}), reading)
 
-    def split(part: Numbers) -> Split:
+    def split(part: RawArray) -> Split:
         return Split(part.values.shape[0], lambda: (to_bytes(block, *bounds) for block in images(part)), part.labels)
 
     shape, first = train[0].values.shape, next(images(train[0]))

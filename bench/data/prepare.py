@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from bench.data import stored
-from bench.data.catalog import NAMED, Named
-from bench.data.dataset import Dataset, Summary
+from bench.data.catalog import KNOWN_DATASETS, KnownDataset
+from bench.data.dataset import Dataset, DatasetInfo
 from bench.data.folder import fingerprint
 from bench.data.layouts import stack_digits
 from bench.data.mixtures import MIXTURES, TEST_COUNT, TRAIN_COUNT, Mixture
 from bench.data.opening import open_source
-from bench.data.pictures import choose_shaping
+from bench.data.pictures import choose_crop_and_resize
 from bench.data.resizing import resizing_library
 from bench.data.selection import select
 from bench.data.source import Source
@@ -26,15 +26,17 @@ READING_VERSION = 2
 """Part of each source's key in the cache. Raise it when a reader gives other pixels or labels than before."""
 
 
-def _named(spec: DataSpec) -> Named:
-    if spec.name not in NAMED and spec.path is None:
-        raise InputError(unknown("data set", spec.name, [*NAMED, *MIXTURES]) + "; your own data needs a `path`")
-    return NAMED.get(spec.name, Named())
+def _named(spec: DataSpec) -> KnownDataset:
+    if spec.name not in KNOWN_DATASETS and spec.path is None:
+        raise InputError(
+            unknown("data set", spec.name, [*KNOWN_DATASETS, *MIXTURES]) + "; your own data needs a `path`"
+        )
+    return KNOWN_DATASETS.get(spec.name, KnownDataset())
 
 
 def locate(source: str | Path) -> tuple[str, Path | None]:
     """The `name` and the `path` that a command's argument stands for."""
-    known, path = [*NAMED, *MIXTURES], Path(source)
+    known, path = [*KNOWN_DATASETS, *MIXTURES], Path(source)
     if not path.exists() and str(source) in known:
         return str(source), None
     if not path.exists() and len(path.parts) == 1 and not path.suffix:
@@ -61,7 +63,7 @@ def source_key(spec: DataSpec) -> str:
     path = _local_path(spec)
     origin = fingerprint(path) if path else [remote.checksum for remote in _named(spec).remotes]
     beside = [fingerprint(other) for other in (spec.path_of("labels"), spec.path_of("test")) if other]
-    named = (spec.name, spec.holdout if _named(spec).stacked else None) if spec.name in NAMED else None
+    named = (spec.name, spec.holdout if _named(spec).stacked else None) if spec.name in KNOWN_DATASETS else None
     return digest(READING_VERSION, named, origin, beside, reading_of(spec).model_dump(), resizing_library())
 
 
@@ -73,18 +75,18 @@ def open_spec(spec: DataSpec) -> Iterator[Source]:
         yield stack_digits(source, spec) if named.stacked else source
 
 
-def _store_images(spec: DataSpec) -> stored.Stored:
+def _store_images(spec: DataSpec) -> stored.CachedSource:
     named = _named(spec)
     with open_spec(spec) as source:
-        shaping = choose_shaping(source, reading_of(spec))
+        shaping = choose_crop_and_resize(source, reading_of(spec))
         if named.stacked and shaping.channels != 3:
             raise InputError(f"{spec.name} has a digit in each of its 3 channels; remove `channels`")
         return stored.write_images(source, shaping, named.classes, named.stacked)
 
 
-def _store_points(mixture: Mixture) -> stored.Stored:
+def _store_points(mixture: Mixture) -> stored.CachedSource:
     points, modes = mixture.draw()
-    summary = Summary(
+    summary = DatasetInfo(
         kind="points",
         shape=(2,),
         train_count=TRAIN_COUNT,
@@ -114,8 +116,8 @@ def prepare(spec: DataSpec) -> Dataset:
     )
 
 
-def _against_published(spec: DataSpec, summary: Summary, whole: Summary) -> Summary:
-    if spec.name not in NAMED or whole.train_count == (published := NAMED[spec.name].counts[0]):
+def _against_published(spec: DataSpec, summary: DatasetInfo, whole: DatasetInfo) -> DatasetInfo:
+    if spec.name not in KNOWN_DATASETS or whole.train_count == (published := KNOWN_DATASETS[spec.name].counts[0]):
         return summary
     note = f"NOT the published {spec.name}: this copy has {whole.train_count:,} training images, not {published:,}"
     return summary.model_copy(update={"notes": (*summary.notes, note)})
@@ -127,11 +129,11 @@ def missing_downloads(spec: DataSpec) -> list[Remote]:
     return [remote for remote in _named(spec).remotes if remote.bytes_to_download]
 
 
-def preview(spec: DataSpec) -> Summary:
+def preview(spec: DataSpec) -> DatasetInfo:
     """What a named data set will hold once it is downloaded, taking its classes as equally large."""
     named, reading = _named(spec), reading_of(spec)
     side = reading.size or (reading.crop if isinstance(reading.crop, int) else named.shape[1])
-    whole = Summary(
+    whole = DatasetInfo(
         kind="images",
         shape=(reading.channels or named.shape[0], side, side),
         train_count=named.counts[0],

@@ -4,7 +4,7 @@ import unicodedata
 
 import numpy as np
 
-from bench.data.dataset import DATA_SEED, Summary
+from bench.data.dataset import DATA_SEED, DatasetInfo
 from bench.data.source import listing
 from bench.data.spec import HOLDOUT, DataSpec
 from bench.errors import InputError, unknown
@@ -46,7 +46,7 @@ def kept_classes(spec: DataSpec, names: tuple[str, ...]) -> tuple[int, ...]:
     return tuple(sorted(kept))
 
 
-def select(spec: DataSpec, whole: Summary, labels: np.ndarray) -> tuple[Summary, dict[str, np.ndarray]]:
+def select(spec: DataSpec, whole: DatasetInfo, labels: np.ndarray) -> tuple[DatasetInfo, dict[str, np.ndarray]]:
     """Hold out first, then filter, then limit, so that no filter moves an image between the parts."""
     random, notes = np.random.default_rng(DATA_SEED), list(whole.notes)
     train = random.permutation(whole.train_count)
@@ -71,7 +71,7 @@ def select(spec: DataSpec, whole: Summary, labels: np.ndarray) -> tuple[Summary,
         notes.append("training images are mirrored at random")
     by_class = np.bincount(labels[train] + 1, minlength=len(whole.classes) + 1)[1:][list(kept)].tolist()
     counts = {"train_count": len(train), "held_out_count": len(held_out), "kept_classes": kept, "notes": tuple(notes)}
-    summary = Summary(
-        **whole.model_dump(include=set(Summary.model_fields) - {"class_counts"}) | counts, class_counts=by_class
+    summary = DatasetInfo(
+        **whole.model_dump(include=set(DatasetInfo.model_fields) - {"class_counts"}) | counts, class_counts=by_class
     )
     return summary, rows | {"train": train, "held_out": held_out}

@@ -14,8 +14,8 @@ import numpy as np
 from filelock import FileLock
 from tqdm import tqdm
 
-from bench.data.dataset import Dataset, Summary
-from bench.data.pictures import Shaping
+from bench.data.dataset import Dataset, DatasetInfo
+from bench.data.pictures import CropAndResize
 from bench.data.pixels import slices
 from bench.data.source import CHUNK, Source
 from bench.errors import InputError
@@ -26,7 +26,7 @@ ARRAYS = ("labels.npy", "samples.npy")
 log = logging.getLogger(__name__)
 
 
-class Stored(Summary):
+class CachedSource(DatasetInfo):
     """All of a source: the training split's rows, then those of its test split."""
 
     content: str
@@ -40,8 +40,8 @@ def _pointer(key: str) -> Path:
     return cache_folder() / "sources" / f"{key}.json"
 
 
-def _read_pointer(path: Path) -> Stored:
-    return Stored.model_validate_json(path.read_bytes())
+def _read_pointer(path: Path) -> CachedSource:
+    return CachedSource.model_validate_json(path.read_bytes())
 
 
 def _start_hash(shape: tuple[int, ...], train_count: int, labels: np.ndarray) -> "hashlib._Hash":
@@ -77,14 +77,14 @@ def is_prepared(dataset: Dataset) -> bool:
     return _arrays_intact(dataset.folder, train, train + held_out)
 
 
-def find(key: str) -> Stored | None:
+def find(key: str) -> CachedSource | None:
     if not is_intact(_pointer(key), _read_pointer):
         return None
     stored = _read_pointer(_pointer(key))
     return stored if _arrays_intact(stored.folder, stored.train_count) else None
 
 
-def find_or_make(key: str, make: Callable[[], Stored]) -> Stored:
+def find_or_make(key: str, make: Callable[[], CachedSource]) -> CachedSource:
     if stored := find(key):
         return stored
     _pointer(key).parent.mkdir(parents=True, exist_ok=True)
@@ -98,7 +98,7 @@ def write_rows(path: Path, rows: dict[str, np.ndarray]) -> Path:
     return cached_intact(path, lambda file: np.savez(file, allow_pickle=False, **rows), _sound_rows)
 
 
-def write(summary: Summary, batches: Iterable[np.ndarray], labels: np.ndarray) -> Stored:
+def write(summary: DatasetInfo, batches: Iterable[np.ndarray], labels: np.ndarray) -> CachedSource:
     """Stream the samples to disk, so that memory does not grow with their count."""
     dtype = np.dtype(np.uint8 if summary.kind == "images" else np.float32)
     shape, root = (len(labels), *summary.shape), cache_folder() / "data"
@@ -117,7 +117,7 @@ def write(summary: Summary, batches: Iterable[np.ndarray], labels: np.ndarray) -
                 running.update(batch.data)
                 file.write(batch.data)
                 progress.update(len(batch))
-        stored = Stored(**summary.model_dump(), content=running.hexdigest()[:16])
+        stored = CachedSource(**summary.model_dump(), content=running.hexdigest()[:16])
         stored.folder.mkdir(exist_ok=True)
         for fresh in (Path(scratch, name) for name in ARRAYS):
             cached_intact(stored.folder / fresh.name, fresh.replace, partial(filecmp.cmp, fresh, shallow=False))
@@ -140,10 +140,10 @@ def _numbered(source: Source, known_names: tuple[str, ...]) -> tuple[tuple[str, 
     return names, np.array([index.get(label, -1) for label in labels], np.int32)
 
 
-def write_images(source: Source, shaping: Shaping, known_names: tuple[str, ...], stacked: bool) -> Stored:
+def write_images(source: Source, shaping: CropAndResize, known_names: tuple[str, ...], stacked: bool) -> CachedSource:
     classes, labels = _numbered(source, known_names)
     unlabelled = int((labels < 0).sum()) if classes else 0
-    summary = Summary(
+    summary = DatasetInfo(
         kind="images",
         shape=shaping.shape,
         train_count=source.train.count,

@@ -70,14 +70,14 @@ def software() -> Iterator[Finding]:
 
 def updates(device: torch.device) -> Iterator[Finding]:
     """The findings have no subject: only the caller knows the GPU's number."""
-    from bench.runner.conformance import Subject
+    from bench.runner.conformance import VariantUnderTest
     from bench.runner.hardware import FULL, device_name, gpu_advice
-    from bench.train.capture import CaptureBroke, can_capture, speed_up
+    from bench.train.capture import CaptureBroke, can_capture, try_capture
 
     try:
         name = device_name(device)
-        trainer = Subject("nsgan").trainer(device=device)
-        if not all(update.values.isfinite().all() for turn in trainer.train(UPDATES) for update in turn):
+        trainer = VariantUnderTest("nsgan").trainer(device=device)
+        if not all(update.values.isfinite().all() for tick in trainer.train(UPDATES) for update in tick):
             raise ArithmeticError("the losses are not finite")
     except Exception as error:
         cause = error.__context__ if isinstance(error, InputError) and error.__context__ else error
@@ -88,7 +88,7 @@ def updates(device: torch.device) -> Iterator[Finding]:
     yield Finding("ok", "", f"{name.removeprefix('cpu: ')}; {UPDATES} updates ran")
     if can_capture(device):
         try:
-            reason = speed_up(trainer)
+            reason = try_capture(trainer)
         except CaptureBroke as error:
             reason = str(error)
         remedy = "Runs go on without CUDA graphs, more slowly. Please report this."

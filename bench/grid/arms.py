@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from bench.data.dataset import Summary
+from bench.data.dataset import DatasetInfo
 from bench.errors import InputError
 from bench.grid.axes import combinations
 from bench.grid.file import VariantEntry
@@ -33,7 +33,7 @@ class Arm:
         return self.training.model_dump(mode="json") | self.options
 
 
-def _architectures(entry: VariantEntry, data: Summary, label: str) -> list[str]:
+def _architectures(entry: VariantEntry, data: DatasetInfo, label: str) -> list[str]:
     listed = entry.architectures or [DEFAULT_ARCHITECTURE[data.kind]]
     if not (usable := [name for name in listed if data.kind in architecture_classes(name)]):
         raise entry.node.error(f"{label} holds {data.kind}, which {', '.join(listed)} cannot take; add mlp")
@@ -43,16 +43,16 @@ def _architectures(entry: VariantEntry, data: Summary, label: str) -> list[str]:
     return usable
 
 
-def _check(training: Training, data: Summary, label: str) -> None:
+def _check(training: Training, data: DatasetInfo, label: str) -> None:
     if training.augment and data.kind == "points":
         raise InputError(f"`augment` changes images, and {label} holds points")
     if training.decay != "none" and training.decay_steps is None:
         raise InputError(f"`decay: {training.decay}` needs `decay_steps`, counted in generator updates")
 
 
-def resolve(entry: VariantEntry, data: Summary, label: str) -> Iterator[Arm]:
+def resolve(entry: VariantEntry, data: DatasetInfo, label: str) -> Iterator[Arm]:
     def arm(architecture: str, given: dict[str, Any]) -> Arm:
-        with entry.node.blamed(entry.label):
+        with entry.node.locating_errors(entry.label):
             training, options = resolved(entry.definition, architecture_classes(architecture)[data.kind], given)
             _check(training, data, label)
             variant, phases = checked_variant(entry.variant, entry.definition, options, training.d_steps)

@@ -28,7 +28,7 @@ class Node:
         return InputError(f"{self.place}: {message}")
 
     @contextmanager
-    def blamed(self, subject: str = "") -> Iterator[None]:
+    def locating_errors(self, subject: str = "") -> Iterator[None]:
         """Give errors of the block this node's place."""
         try:
             yield

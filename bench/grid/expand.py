@@ -9,7 +9,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from bench.data.dataset import Dataset, Summary
+from bench.data.dataset import Dataset, DatasetInfo
 from bench.data.prepare import missing_downloads, prepare, preview
 from bench.errors import InputError
 from bench.files import digest
@@ -21,7 +21,7 @@ from bench.grid.winners import CRITERION, best_trial
 from bench.store.plan import PlannedRun
 from bench.store.protocol import ACCURACY_REVISION
 from bench.store.run_folder import RunFolder
-from bench.train.settings import Recipe
+from bench.train.settings import RunSpec
 
 SECONDS_PER_UNIT = 4e-8
 """Roughly what one value of one sample costs on a CPU core, per unit of width."""
@@ -30,7 +30,7 @@ SECONDS_PER_UNIT = 4e-8
 @dataclass(frozen=True)
 class Data:
     entry: DataEntry
-    summary: Summary
+    summary: DatasetInfo
     """A `Dataset`, unless it has yet to be downloaded."""
 
     @property
@@ -45,7 +45,7 @@ class Data:
 @dataclass(frozen=True)
 class Run:
     planned: PlannedRun
-    recipe: Recipe
+    spec: RunSpec
     data: Data
     source_hash: str
 
@@ -53,7 +53,7 @@ class Run:
 def load_data(grid: Grid, download: bool) -> list[Data]:
     loaded = []
     for entry in grid.datasets:
-        with entry.node.blamed(entry.label):
+        with entry.node.locating_errors(entry.label):
             absent = not download and missing_downloads(entry.spec)
             loaded.append(Data(entry, preview(entry.spec) if absent else prepare(entry.spec)))
     return loaded
@@ -100,7 +100,7 @@ class _Expansion:
 
     def _of_data(self, data: Data) -> dict[str, Any]:
         grid, label, summary = self._grid, data.entry.label, data.summary
-        with grid.nodes.get("evaluate", data.entry.node).blamed(label):
+        with grid.nodes.get("evaluate", data.entry.node).locating_errors(label):
             measures, protocol = grid.evaluation.measures(summary), grid.evaluation.measure("fid", summary)
             if grid.search and (needed := CRITERION[summary.kind][0]) not in grid.evaluation.metrics_for(summary):
                 raise InputError(f"`tune` picks its winners by {needed}; add it to `metrics`")
@@ -134,12 +134,12 @@ class _Expansion:
             "execution" in self._arm_keys[arm.entry.label] or self._executions[_apart_from_execution(arm)] > 1
         )
         hashes = identity.settings_hashes(arm.training, arm.options, batch_size, data.hash, by_execution)
-        recipe = {"variant": arm.entry.variant, "options": arm.options, "training": arm.training}
-        recipe |= {"architecture": arm.architecture, "batch_size": batch_size}
+        spec = {"variant": arm.entry.variant, "options": arm.options, "training": arm.training}
+        spec |= {"architecture": arm.architecture, "batch_size": batch_size}
         for seed in seeds:
             planned = PlannedRun(run_id=self._run_id(*hashes, seed), seed=seed, **shared)
             yield Run(
-                planned, Recipe(kind=summary.kind, shape=summary.shape, seed=seed, **recipe), data, identity.source_hash
+                planned, RunSpec(kind=summary.kind, shape=summary.shape, seed=seed, **spec), data, identity.source_hash
             )
 
     def _run_id(self, now: str, earlier: str, seed: int) -> str:

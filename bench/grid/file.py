@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from bench.data.catalog import NAMED
+from bench.data.catalog import KNOWN_DATASETS
 from bench.data.mixtures import MIXTURES
 from bench.data.spec import DataSpec, is_word
 from bench.errors import InputError, unknown
@@ -90,7 +90,7 @@ def _name_or_file(node: Node, key: str, folder: Path) -> str:
 def _architectures(node: Node, folder: Path) -> list[str]:
     names = {_name_or_file(item, "architectures", folder): item for item in node.items("architectures")}
     for name, item in names.items():
-        with item.blamed():
+        with item.locating_errors():
             architecture_classes(name)
     return list(names)
 
@@ -118,7 +118,7 @@ def _variant(node: Node, folder: Path, train: Axes, architectures: list[str], se
         raise node.error("a variant needs a `name`, as in {name: wgan-gp, penalty: 1}")
     text = entry["name"].name("name")
     variant = _name_or_file(entry["name"], "name", folder)
-    with node.blamed():
+    with node.locating_errors():
         definition = variant_class(variant)
     own = options_model(definition)
     if clash := set(own.model_fields) & {*Training.model_fields, *ENTRY_KEYS}:
@@ -150,7 +150,7 @@ def _datasets(node: Node, folder: Path) -> list[DataEntry]:
     if "name" not in entry and path is None:
         raise node.error("a data set needs a `name` or a `path`")
     name = entry.pop("name").name("name") if "name" in entry else path.name.partition(".")[0] if path else ""
-    name = _catalog_name(name) if _catalog_name(name) in (*NAMED, *MIXTURES) else name
+    name = _catalog_name(name) if _catalog_name(name) in (*KNOWN_DATASETS, *MIXTURES) else name
     label = entry["label"].name("label") if "label" in entry else name
     if "label" in entry and label.lower().endswith((".csv", ".tsv", ".json", ".jsonl")):
         raise entry["label"].error("`label` is the data set's name in tables; a table of classes goes under `labels`")

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from bench.data.dataset import Summary
+from bench.data.dataset import DatasetInfo
 from bench.errors import InputError, unknown
-from bench.metrics.comparison import Comparison
+from bench.metrics.inputs import MetricInputs
 from bench.metrics.scores import pixel_distances
 from bench.metrics.scores.copies import copies
 from bench.metrics.scores.fid import fid
@@ -22,17 +22,17 @@ from bench.store.protocol import Score
 @dataclass(frozen=True)
 class Metric:
     about: str
-    compute: Callable[[Comparison], list[Score]]
+    compute: Callable[[MetricInputs], list[Score]]
     uses: Literal["features", "classifier", "pixels"] = "features"
     """The chosen extractor, the data set's classifier (on images), or neither."""
-    applies: Callable[[Summary], bool] = lambda data: data.kind == "images"
+    applies: Callable[[DatasetInfo], bool] = lambda data: data.kind == "images"
 
-    def __call__(self, comparison: Comparison) -> list[Score]:
+    def __call__(self, inputs: MetricInputs) -> list[Score]:
         with full_float32():
-            return self.compute(comparison)
+            return self.compute(inputs)
 
 
-def _small_images(data: Summary) -> bool:
+def _small_images(data: DatasetInfo) -> bool:
     return data.kind == "images" and data.shape[-1] <= 256
 
 

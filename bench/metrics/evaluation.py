@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from bench.data.dataset import Dataset, Summary
+from bench.data.dataset import Dataset, DatasetInfo
 from bench.errors import InputError, unknown
 from bench.metrics.catalog import METRICS, metric_names
 from bench.metrics.features.weights import FEATURES, Weights, locate, obtain
 from bench.settings import ANY_CASE, NUMBER, Frozen
-from bench.store.protocol import Measure, Reference, current_revision
+from bench.store.protocol import MetricRequest, Reference, current_revision
 
 IMAGE_SAMPLES, POINT_SAMPLES, STACKED_SAMPLES, MAX_SAMPLES = 10_000, 2_500, 26_000, 1_000_000
 
@@ -32,24 +32,26 @@ class Evaluation(Frozen):
     metrics: Annotated[tuple[str, ...], BeforeValidator(_split), AfterValidator(metric_names)] | None = None
     reference: Annotated[Reference, ANY_CASE] = "train"
 
-    def metrics_for(self, data: Summary) -> list[str]:
+    def metrics_for(self, data: DatasetInfo) -> list[str]:
         """Those asked for that apply. Points keep their mode metrics when a grid lists only image metrics."""
         asked = metric_names(["fid", "modes"]) if self.metrics is None else self.metrics
         applied = [name for name in asked if METRICS[name].applies(data)]
         return applied or (list(metric_names(["modes"])) if asked and data.kind == "points" else [])
 
-    def measure(self, metric: str, data: Summary) -> Measure:
+    def measure(self, metric: str, data: DatasetInfo) -> MetricRequest:
         usual = POINT_SAMPLES if data.kind == "points" else STACKED_SAMPLES if metric == "modes" else IMAGE_SAMPLES
         features = self.features if METRICS[metric].uses == "features" and data.kind == "images" else None
         revision = current_revision(metric, features)
-        measure = Measure(metric=metric, samples=self.samples or usual, reference=self.reference, revision=revision)
+        measure = MetricRequest(
+            metric=metric, samples=self.samples or usual, reference=self.reference, revision=revision
+        )
         if features is None:
             return measure
         usable = metric in self.metrics_for(data) or self.features != "classifier" or len(data.classes) > 1
         weights = locate(self.features, self.weights, data) if usable else None
         return measure.model_copy(update={"features": self.features, "weights": weights and weights.sha256})
 
-    def measures(self, data: Summary) -> tuple[Measure, ...]:
+    def measures(self, data: DatasetInfo) -> tuple[MetricRequest, ...]:
         if self.reference == "test" and self.metrics_for(data) and data.held_out_count < 2:
             raise InputError("`reference: test` needs held-out images, and there are none; raise `holdout`")
         return tuple(self.measure(metric, data) for metric in self.metrics_for(data))

@@ -14,17 +14,17 @@ from bench.data.dataset import DATA_SEED, Dataset
 from bench.data.levels import BYTES, suits_bytes
 from bench.data.mixtures import MIXTURES
 from bench.data.pictures import dimensions, shaping_for_scores
-from bench.data.pixels import Numbers, layouts_of, source_of_numbers
+from bench.data.pixels import RawArray, layouts_of, source_of_numbers
 from bench.data.prepare import locate, open_spec, prepare, reading_of, source_key
 from bench.data.source import Source, listing
 from bench.data.spec import DataSpec, Reading
 from bench.errors import InputError, unknown
 from bench.files import digest
 from bench.metrics.catalog import METRICS, metric_names
-from bench.metrics.comparison import Comparison, RealSide
 from bench.metrics.evaluation import Evaluation
 from bench.metrics.features.extractor import Extractor
 from bench.metrics.features.weights import load_extractor, obtain
+from bench.metrics.inputs import MetricInputs, RealSamples
 from bench.metrics.samples import Part, SampleSet
 from bench.metrics.scores.fid import rank_notice
 from bench.metrics.statistics_file import Statistics, holds_only_statistics, holds_statistics, write_statistics
@@ -46,18 +46,18 @@ def _array(images: Images) -> np.ndarray:
     return np.asarray(images)
 
 
-def _batches(images: Images, side: str) -> list[Numbers]:
+def _batches(images: Images, side: str) -> list[RawArray]:
     try:
         parts = [*map(_array, images)] if isinstance(images, list | tuple) else [_array(images)]
     except ValueError:
         raise InputError(f"{side}: holds rows of unequal length; give images, or batches of them") from None
     shapes = {part.shape for part in parts}
     if isinstance(images, list | tuple) and len(shapes) == 1 and layouts_of((len(parts), *parts[0].shape)):
-        return [Numbers(side, np.stack(parts))]
+        return [RawArray(side, np.stack(parts))]
     if len({(part.shape[1:], part.dtype.kind) for part in parts}) != 1 or (len(parts) > 1 and parts[0].ndim < 3):
         found = listing(dict.fromkeys(f"{part.shape} {part.dtype}" for part in parts)) or "nothing"
         raise InputError(f"{side}: holds {found}; give images of one shape and type, or batches of them")
-    return [Numbers(side, part) for part in parts if part.size or len(parts) == 1]
+    return [RawArray(side, part) for part in parts if part.size or len(parts) == 1]
 
 
 @dataclass(frozen=True)
@@ -161,7 +161,7 @@ class Scoring:
                 names = tuple(name for name in names if name != "copies" or "fid" not in names)
             dataset = self._dataset(real_images, names)
             chosen = self._extractor("features", dataset) if any(METRICS[n].uses == "features" for n in names) else None
-            side = RealSide(real, real, _halves(real), dataset)
+            side = RealSamples(real, real, _halves(real), dataset)
             fid_real, fid_fake = self._for_fid(real_images, real, chosen), self._for_fid(fake_images, fake, chosen)
             values: dict[str, float | None] = dict.fromkeys(names)
             scores: list[Score] = []
@@ -169,7 +169,7 @@ class Scoring:
                 metric = METRICS[name]
                 pair = (replace(side, reference=fid_real), fid_fake) if name == "fid" else (side, fake)
                 if metric.uses != "classifier" or (dataset and metric.applies(dataset)):
-                    scores += metric(Comparison(*pair, self.device, self._extractor(metric.uses, dataset)))
+                    scores += metric(MetricInputs(*pair, self.device, self._extractor(metric.uses, dataset)))
             counts = {"real_samples": real.count or None, "fake_samples": fake.count or None}
             if chosen and "fid" in names:
                 notice = rank_notice(fid_real.count or None, fid_fake.count or None, len(fid_real.moments(chosen).mean))

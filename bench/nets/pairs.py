@@ -20,7 +20,7 @@ def _per_sample(layer: nn.Module) -> bool:
     return type(layer) in PER_SAMPLE and not (layer._forward_pre_hooks or layer._forward_hooks)
 
 
-def on_both(network: nn.Module, real: Tensor, fake: Tensor) -> tuple[Tensor, Tensor]:
+def joint_forward(network: nn.Module, real: Tensor, fake: Tensor) -> tuple[Tensor, Tensor]:
     """Apart if only the fakes need a gradient, which a joint pass would compute for both."""
     if fake.requires_grad or not all(map(_per_sample, network.modules())):
         return network(real), network(fake)

@@ -45,7 +45,7 @@ def fourier_factors(side: int, kernel: int) -> tuple[Tensor, Tensor, Tensor]:
     return (phase - omega * places).cos(), (phase + omega * taps).cos(), (scale * (omega * places - 2 * phase).cos()).T
 
 
-class Spectral:
+class FourierConv:
     """A convolution of stride 1 and a ReLU, with the kernel's long axis done in the frequency domain.
 
     A row of 17 takes 29 products for each pair of channels, where a kernel of 7 takes 119.
@@ -71,8 +71,8 @@ class Spectral:
         return (maps.mT if self._upright else maps).contiguous(memory_format=torch.channels_last)
 
 
-def fastest(conv: nn.Conv2d, side: int) -> Packed | Spectral:
+def fastest(conv: nn.Conv2d, side: int) -> Packed | FourierConv:
     """The convolution and a ReLU, for square maps of this side. All of Inception's long kernels keep the side."""
     if max(conv.kernel_size) >= LONG_KERNEL:
-        return Spectral(conv, side)
+        return FourierConv(conv, side)
     return Packed(conv.weight, conv.bias, tuple(conv.padding), conv.stride, 1, relu=True)

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from bench.errors import Refused
 from bench.nets import Architecture
-from bench.nets.pairs import on_both
+from bench.nets.pairs import joint_forward
 from bench.settings import Frozen
 
 if TYPE_CHECKING:
@@ -116,7 +116,7 @@ class Variant(nn.Module):
 
     def scores(self, nets: Networks, batch: Batch) -> tuple[Tensor, Tensor]:
         """A score per real and per fake sample, higher for "real". Batch norm sees the two batches apart."""
-        return on_both(nets.d, batch.real, batch.fake)
+        return joint_forward(nets.d, batch.real, batch.fake)
 
     def after_d_step(self, nets: Networks, loss: Loss) -> None:
         """Act after the discriminator's update, as weight clipping does."""

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from bench.report.analysis.study import load_study
+from bench.report.analysis.study import load_results
 from bench.report.folder import check_free, write_files
 from bench.report.outline import Options, outline
 from bench.report.render.canvas import Canvas, palette, render
@@ -36,7 +36,7 @@ def _main_tables(tables: Sequence[Table]) -> list[Table]:
 
 def write_report(folders: Sequence[Path], out: Path, options: Options) -> str:
     """Returns the main tables, for the terminal."""
-    study = load_study(folders, options.superseded)
+    study = load_results(folders, options.superseded)
     parts = with_file_names(outline(study, " + ".join(folder.resolve().name for folder in folders), options))
     tables = [part for part in parts if isinstance(part, Table)]
     pictures = [part for part in parts if isinstance(part, Picture)]

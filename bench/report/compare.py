@@ -8,9 +8,9 @@ from pathlib import Path
 import pandas as pd
 
 from bench.errors import InputError, unknown
-from bench.report.analysis.scales import METRICS, Scale, headline_scales, scales
+from bench.report.analysis.comparable import METRICS, ComparableScores, comparable_scores, headline_scores
 from bench.report.analysis.seeds import Seeds, tally
-from bench.report.analysis.study import CELL, PROTOCOL, Study, load_study
+from bench.report.analysis.study import CELL, PROTOCOL, LoadedResults, load_results
 from bench.report.analysis.timing import contended
 from bench.report.analysis.wording import counted, listed, sentences
 from bench.report.render.cells import MISSING, ROW_TITLES, over_seeds
@@ -70,41 +70,43 @@ def _lost(old: Seeds, new: Seeds) -> str:
     return "diverged" if new.diverged * old.count > old.diverged * new.count else ""
 
 
-def _outcomes(old: Study, new: Study) -> Iterator[Change]:
+def _outcomes(old: LoadedResults, new: LoadedResults) -> Iterator[Change]:
     before, after = (tally(study.results, CELL, "g_steps") for study in (old, new))
     for cell, seeds in before.items():
         if reason := _lost(seeds, now := after.get(cell, Seeds())):
             yield Change(cell, "generator updates", seeds, now, REGRESSION, reason)
 
 
-def _protocol(scale: Scale) -> tuple:
+def _protocol(comparable: ComparableScores) -> tuple:
     """Of one data set."""
-    first = scale.scores[["metric", *PROTOCOL, "real_samples", "fake_samples"]].iloc[0]
+    first = comparable.scores[["metric", *PROTOCOL, "real_samples", "fake_samples"]].iloc[0]
     return tuple(None if pd.isna(value) else value for value in first)
 
 
-def _quality(old: Study, new: Study, metrics: Sequence[str], tolerance: float) -> Iterator[Change]:
+def _quality(old: LoadedResults, new: LoadedResults, metrics: Sequence[str], tolerance: float) -> Iterator[Change]:
     """Of one data set. A score that the new results lack cannot pass."""
-    counterparts = {_protocol(scale): scale for scale in scales(new.scores)}
+    counterparts = {_protocol(comparable): comparable for comparable in comparable_scores(new.scores)}
     finished = {cell for cell, seeds in tally(new.results, CELL, "g_steps").items() if seeds.values}
     changes, matched = [], set()
-    for scale in scales(old.scores, metrics) if metrics else headline_scales(old):
-        other = counterparts.get(_protocol(scale))
+    for comparable in comparable_scores(old.scores, metrics) if metrics else headline_scores(old):
+        other = counterparts.get(_protocol(comparable))
         after = tally(other.valued(new.results), CELL, "value") if other else {}
-        for cell, seeds in tally(scale.valued(old.results), CELL, "value").items():
+        for cell, seeds in tally(comparable.valued(old.results), CELL, "value").items():
             if seeds.mean is None or cell not in finished:
                 continue
             if (now := after.get(cell, Seeds())).mean is None:
-                change = Change(cell, scale.title, seeds, now, REGRESSION, "no score under this protocol")
+                change = Change(cell, comparable.title, seeds, now, REGRESSION, "no score under this protocol")
             else:
-                change = Change(cell, scale.title, seeds, now, verdict_on(seeds.mean, now.mean, scale.sign, tolerance))
-                matched.add((cell, scale.metric))
-            changes.append((scale.metric, change))
+                change = Change(
+                    cell, comparable.title, seeds, now, verdict_on(seeds.mean, now.mean, comparable.sign, tolerance)
+                )
+                matched.add((cell, comparable.metric))
+            changes.append((comparable.metric, change))
     # A further protocol that `bench rescore` added to the old results is not owed by the new ones.
     yield from (change for metric, change in changes if change.new.values or (change.cell, metric) not in matched)
 
 
-def _speed(old: Study, new: Study, tolerance: float) -> Iterator[Change]:
+def _speed(old: LoadedResults, new: LoadedResults, tolerance: float) -> Iterator[Change]:
     finished = [study.timings[study.timings.status == "ok"] for study in (old, new)]
     before, after = (tally(rows, [*CELL, "conditions"], "train_seconds") for rows in finished)
     noisy = contended(pd.concat(finished), CELL)
@@ -123,7 +125,7 @@ def _speed(old: Study, new: Study, tolerance: float) -> Iterator[Change]:
         yield Change(cell, "training seconds", seeds, now, verdict, reason)
 
 
-def _check(old: Study, new: Study, folders: tuple[Path, Path], metrics: Sequence[str]) -> None:
+def _check(old: LoadedResults, new: LoadedResults, folders: tuple[Path, Path], metrics: Sequence[str]) -> None:
     if wrong := [metric for metric in metrics if metric not in METRICS]:
         raise InputError(f"--metrics: {unknown('metric', wrong[0], METRICS)}")
     if absent := [metric for metric in metrics if not old.scores.metric.eq(metric).any()]:
@@ -140,7 +142,7 @@ def _check(old: Study, new: Study, folders: tuple[Path, Path], metrics: Sequence
 
 def compare(old_folder: Path, new_folder: Path, metrics: Sequence[str], tolerances: Tolerances) -> list[Change]:
     """Cells are matched by their labels, so the code and the settings may have changed."""
-    old, new = load_study([old_folder]), load_study([new_folder])
+    old, new = load_results([old_folder]), load_results([new_folder])
     _check(old, new, (old_folder, new_folder), metrics)
     changes = list(_outcomes(old, new))
     for dataset in old.datasets:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from bench.report.analysis.budgets import Budgets
+from bench.report.analysis.comparable import MIXTURE, ComparableScores, comparable_scores, headline_scores
 from bench.report.analysis.contests import Contest, hold_contests
-from bench.report.analysis.scales import MIXTURE, Scale, headline_scales, scales
-from bench.report.analysis.study import ARM, Study
-from bench.report.analysis.tracks import races
+from bench.report.analysis.score_curves import timed_curves
+from bench.report.analysis.study import ARM, LoadedResults
 from bench.report.analysis.wording import sentences
 from bench.report.render.document import Findings, Heading, Part, Picture, Table
 from bench.report.sections import cost, curves, diagnostics, findings, quality, samples, standings
@@ -39,20 +39,24 @@ def _section(title: str, level: int, *parts: Iterable[Part]) -> list[Part]:
     return [Heading(title, level), *content] if content else []
 
 
-def _of(contests: Sequence[Contest], scale: Scale) -> list[Contest]:
-    return [contest for contest in contests if contest.scale is scale]
+def _of(contests: Sequence[Contest], comparable: ComparableScores) -> list[Contest]:
+    return [contest for contest in contests if contest.comparable is comparable]
 
 
 class _Chapter:
     """All about one data set."""
 
-    def __init__(self, study: Study, dataset: str, headlines: Sequence[Scale], options: Options) -> None:
+    def __init__(
+        self, study: LoadedResults, dataset: str, headlines: Sequence[ComparableScores], options: Options
+    ) -> None:
         self.dataset, self._study = dataset, study.where(dataset_arm=dataset)
-        self._scales = {scale: own for scale in headlines if not (own := scale.on(dataset)).scores.empty}
+        self._headlines = {
+            comparable: own for comparable in headlines if not (own := comparable.on(dataset)).scores.empty
+        }
         self._budgets = [
-            Budgets.of(race, options.seconds, options.target if scale.metric == "fid" else None)
-            for scale in self._scales.values()
-            for race in races(self._study, scale, dataset)
+            Budgets.of(timed, options.seconds, options.target if comparable.metric == "fid" else None)
+            for comparable in self._headlines.values()
+            for timed in timed_curves(self._study, comparable, dataset)
         ]
         self._tuned = tuning_note(self._study, self._study.results)
         self._detailed = (
@@ -66,8 +70,8 @@ class _Chapter:
             yield Findings(f"On {self.dataset}", [*items, *filter(None, [self._tuned])])
 
     def _quality(self, contests: Sequence[Contest]) -> Iterator[Part]:
-        for scale, own in self._scales.items():
-            if held := [contest for contest in _of(contests, scale) if contest.dataset == self.dataset]:
+        for comparable, own in self._headlines.items():
+            if held := [contest for contest in _of(contests, comparable) if contest.dataset == self.dataset]:
                 yield standings.standings_table(own, held)
                 yield from standings.pair_tables(own, held)
             yield from curves.step_figures(self._study, own, self.dataset)
@@ -76,7 +80,7 @@ class _Chapter:
 
     def _quality_for_time(self) -> Iterator[Part]:
         for budgets in self._budgets:
-            yield from curves.race_figures(budgets.race)
+            yield from curves.timed_figures(budgets.timed)
             yield equal_time_table(budgets)
             yield target_table(budgets)
 
@@ -113,12 +117,12 @@ class _Chapter:
         )
 
 
-def outline(study: Study, title: str, options: Options) -> Iterator[Part]:
-    headlines = headline_scales(study)
+def outline(study: LoadedResults, title: str, options: Options) -> Iterator[Part]:
+    headlines = headline_scores(study)
     contests = hold_contests(study, headlines)
     chapters = [_Chapter(study, dataset, headlines, options) for dataset in study.datasets]
-    ranks = [text for scale in headlines for text in findings.rank_findings(scale, _of(contests, scale))]
-    further = [metric for metric in MIXTURE if metric not in {scale.metric for scale in headlines}]
+    ranks = [text for comparable in headlines for text in findings.rank_findings(comparable, _of(contests, comparable))]
+    further = [metric for metric in MIXTURE if metric not in {comparable.metric for comparable in headlines}]
     trouble = list(findings.trouble_findings(study))
     yield Heading(title, 1)
     yield findings.standing(study)
@@ -131,9 +135,9 @@ def outline(study: Study, title: str, options: Options) -> Iterator[Part]:
     yield from _section(
         "Main tables",
         2,
-        quality.headline_tables(study, [*headlines, *scales(study.scores, further)], contests),
+        quality.headline_tables(study, [*headlines, *comparable_scores(study.scores, further)], contests),
         quality.best_tables(study, headlines),
-        *(standings.rank_tables(study, scale, _of(contests, scale)) for scale in headlines),
+        *(standings.rank_tables(study, comparable, _of(contests, comparable)) for comparable in headlines),
     )
     for chapter in chapters:
         yield from chapter.parts(contests)

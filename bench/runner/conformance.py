@@ -21,7 +21,7 @@ from bench.runner.checkpoints import read_tensors, write_tensors
 from bench.runner.evaluator import discriminator_accuracy
 from bench.runner.sampling import generate
 from bench.store.code import is_file
-from bench.train.settings import Recipe
+from bench.train.settings import RunSpec
 from bench.train.trainer import State, Trainer
 
 CPU = torch.device("cpu")
@@ -30,12 +30,12 @@ IMAGE, POINT = (3, 8, 8), (2,)
 SIDES = 8, 28, 32, 64, 128, 256
 
 
-class Violation(Exception):
+class CheckFailed(Exception):
     """Says what went wrong, and the usual cause."""
 
 
 @dataclass(frozen=True)
-class Subject:
+class VariantUnderTest:
     """A variant with its default settings, on tiny networks and random data."""
 
     variant: str
@@ -73,46 +73,46 @@ class Subject:
             else random.integers(256, size=size, dtype="u1")
         )
         design: dict[str, Any] = {"architecture": architecture, "kind": kind, "shape": shape, "batch_size": batch_size}
-        recipe = Recipe(variant=self.variant, options=options, training=training, seed=0, **design)
-        return Trainer(recipe, Subset(data, np.arange(len(data))), device)
+        spec = RunSpec(variant=self.variant, options=options, training=training, seed=0, **design)
+        return Trainer(spec, Subset(data, np.arange(len(data))), device)
 
 
-def subjects_of(name: str) -> list[Subject]:
+def subjects_of(name: str) -> list[VariantUnderTest]:
     """A file may hold a variant, an architecture or both. An architecture is tried with the plain loss."""
-    subjects = [Subject("nsgan", name)] if is_file(name) and defines(Path(name), Architecture) else []
+    subjects = [VariantUnderTest("nsgan", name)] if is_file(name) and defines(Path(name), Architecture) else []
     if not subjects or defines(Path(name), Variant):
         variant_class(name)
-        subjects.append(Subject(name))
+        subjects.append(VariantUnderTest(name))
     return subjects
 
 
 def _length(trainer: Trainer, cycles: int) -> int:
-    """Past any head start, and a turn into the next cycle and epoch."""
-    return trainer.cycle.lead + cycles * BATCHES * len(trainer.cycle.turns) + 1
+    """Past any head start, and a tick into the next cycle and epoch."""
+    return trainer.ticks.head_start + cycles * BATCHES * len(trainer.ticks.cycle) + 1
 
 
 def _require_equal(first: State, second: State, cause: str) -> None:
     for name in first | second:
         if name not in first or name not in second or not torch.equal(first[name], second[name]):
-            raise Violation(f"`{name}` differs. {cause}")
+            raise CheckFailed(f"`{name}` differs. {cause}")
 
 
-def finite_losses(subject: Subject) -> None:
+def finite_losses(subject: VariantUnderTest) -> None:
     """The losses are finite on every architecture"""
     for (architecture, shape), precision in itertools.product(subject.designs(), ("float32", "bf16")):
-        turns = subject.trainer(architecture, shape, precision=precision).try_cycles(2)
-        if not all(update.values.isfinite().all() for turn in turns for update in turn):
-            raise Violation(
+        ticks = subject.trainer(architecture, shape, precision=precision).try_cycles(2)
+        if not all(update.values.isfinite().all() for tick in ticks for update in tick):
+            raise CheckFailed(
                 f"NaN or infinite on {architecture}, with samples of shape {shape} in {precision}. "
                 "Look for a logarithm, a root or a division at 0; softplus is the safe form of -log sigmoid."
             )
 
 
-def own_parameters(subject: Subject) -> None:
+def own_parameters(subject: VariantUnderTest) -> None:
     """Each step changes only the networks that it should"""
     trainer = subject.trainer(d_steps=2)
     if any(weight.requires_grad for weight in trainer.variant.parameters()):
-        raise Violation("The variant has parameters, which no optimiser steps. Return their module from `networks`.")
+        raise CheckFailed("The variant has parameters, which no optimiser steps. Return their module from `networks`.")
     trainer.train(_length(trainer, 1))
     for phase, step in zip(trainer.variant.phases(2), trainer.steps, strict=True):
         trainer.nets.zero_grad()
@@ -122,14 +122,16 @@ def own_parameters(subject: Subject) -> None:
         changed = {name.split(".")[0] for name, weight in weights.items() if not torch.equal(before[name], weight)}
         reached = {name.split(".")[0] for name, weight in weights.items() if weight.grad is not None}
         if others := (changed | reached) - set(phase.updates):
-            raise Violation(
+            raise CheckFailed(
                 f"The step of `{phase.updates[0]}` also acts on `{min(others)}`. A loss only returns a value."
             )
         if idle := set(phase.updates) - (changed & reached):
-            raise Violation(f"No gradient moves `{min(idle)}` in its step. Look for a detach() or no_grad() too many.")
+            raise CheckFailed(
+                f"No gradient moves `{min(idle)}` in its step. Look for a detach() or no_grad() too many."
+            )
 
 
-def one_seed_one_result(subject: Subject) -> None:
+def one_seed_one_result(subject: VariantUnderTest) -> None:
     """One seed gives one result"""
 
     def outcome() -> State:
@@ -142,7 +144,7 @@ def one_seed_one_result(subject: Subject) -> None:
     )
 
 
-def exact_resume(subject: Subject) -> None:
+def exact_resume(subject: VariantUnderTest) -> None:
     """A resumed run equals an unbroken one"""
     whole = subject.trainer(ema=0.5)
     whole.train(_length(whole, 1))
@@ -158,14 +160,14 @@ def exact_resume(subject: Subject) -> None:
     _require_equal(expected, resumed.state(), cause)
 
 
-def harmless_evaluation(subject: Subject) -> None:
+def harmless_evaluation(subject: VariantUnderTest) -> None:
     """Evaluation leaves training untouched"""
 
     def outcome(evaluated: bool) -> State:
         trainer = subject.trainer()
         trainer.train(_length(trainer, 1))
         if evaluated:
-            samples = generate(trainer.generator, trainer.recipe, 37, CPU)
+            samples = generate(trainer.generator, trainer.spec, 37, CPU)
             discriminator_accuracy(trainer, Subset(samples, np.arange(len(samples))))
         trainer.train(_length(trainer, 2))
         return trainer.state()
@@ -173,34 +175,36 @@ def harmless_evaluation(subject: Subject) -> None:
     _require_equal(outcome(False), outcome(True), "`scores` and the networks must change nothing in evaluation mode.")
 
 
-def safe_to_capture(subject: Subject) -> None:
+def safe_to_capture(subject: VariantUnderTest) -> None:
     """The steps are safe to capture as CUDA graphs"""
     trainer = subject.trainer(ema=0.5)
     tensors, attributes = trainer.tensors(), repr(_plain_attributes(trainer))
     for step in trainer.steps:
         step()
     if replaced := [name for name, now in trainer.tensors().items() if now.data_ptr() != tensors[name].data_ptr()]:
-        raise Violation(f"`{replaced[0]}` is replaced by a new tensor. Update it in place, as with `add_` or `copy_`.")
+        raise CheckFailed(
+            f"`{replaced[0]}` is replaced by a new tensor. Update it in place, as with `add_` or `copy_`."
+        )
     if repr(_plain_attributes(trainer)) != attributes:
-        raise Violation("A step changes a plain attribute, which a replayed graph would not. Keep it in a buffer.")
+        raise CheckFailed("A step changes a plain attribute, which a replayed graph would not. Keep it in a buffer.")
     # A meta tensor has no values to read, and refuses to meet a tensor of the CPU.
     try:
         trainer = subject.trainer(device=torch.device("meta"), ema=0.5)
     except (RuntimeError, TypeError) as error:
-        raise Violation(
+        raise CheckFailed(
             "A step reads a tensor's value (item(), float(), `if`), or makes a tensor without `device=`."
         ) from error
     random = torch.get_rng_state()
     trainer.try_cycles(1)
     if not torch.equal(random, torch.get_rng_state()):
-        raise Violation("A step draws random numbers on the CPU. Give `device=batch.real.device`.")
+        raise CheckFailed("A step draws random numbers on the CPU. Give `device=batch.real.device`.")
 
 
 def _plain_attributes(trainer: Trainer) -> dict[str, Any]:
     return {name: value for name, value in vars(trainer.variant).items() if name not in vars(torch.nn.Module())}
 
 
-CHECKS: tuple[Callable[[Subject], None], ...] = (
+CHECKS: tuple[Callable[[VariantUnderTest], None], ...] = (
     finite_losses,
     own_parameters,
     one_seed_one_result,

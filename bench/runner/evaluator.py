@@ -11,19 +11,19 @@ from torch import nn
 from bench.data.dataset import Dataset, Subset
 from bench.metrics import collapse
 from bench.metrics.catalog import METRICS
-from bench.metrics.comparison import Comparison, RealSide
 from bench.metrics.discriminator import held_out_accuracy
 from bench.metrics.features.weights import Weights, load_extractor
+from bench.metrics.inputs import MetricInputs, RealSamples
 from bench.metrics.samples import SampleSet
 from bench.metrics.scores.pixel_distances import histograms
 from bench.plugins.variant import Batch
 from bench.runner.sampling import NotFinite, estimate_statistics, evaluating, generate, unchanged
 from bench.runner.stopwatch import timed
-from bench.store.protocol import EMA_REVISION, Measure, Reference
-from bench.store.record import Accuracy, Collapse, Histogram, Scored
+from bench.store.protocol import EMA_REVISION, MetricRequest, Reference
+from bench.store.record import Accuracy, Collapse, Histogram, MetricResult
 from bench.store.schema import Row
 from bench.train.feed import to_float
-from bench.train.settings import Recipe
+from bench.train.settings import RunSpec
 from bench.train.trainer import Trainer, draw_noise
 
 HELD_OUT, WEIGHT_BINS = 2048, 61
@@ -32,14 +32,14 @@ MONITOR_METRICS = "sfd", "jsd", "jsd_pixel", "emd", "modes"
 
 
 @lru_cache(maxsize=4)
-def real_side(dataset: Dataset, samples: int, reference: Reference) -> RealSide:
+def real_samples_of(dataset: Dataset, samples: int, reference: Reference) -> RealSamples:
     """Kept between a worker's runs, with its features and moments."""
-    return RealSide.of(dataset, samples, reference)
+    return RealSamples.of(dataset, samples, reference)
 
 
 def discriminator_accuracy(trainer: Trainer, held_out: Subset) -> Accuracy:
     """On held-out real samples and fresh fakes, with both networks as they train: batch norm sees the run's batches."""
-    held_out, device, size = held_out.part(0, HELD_OUT), trainer.device, trainer.recipe.batch_size
+    held_out, device, size = held_out.part(0, HELD_OUT), trainer.device, trainer.spec.batch_size
     if len(held_out) < 4:
         return Accuracy()
     samples, pairs = torch.from_numpy(held_out[:]).to(device), []
@@ -48,7 +48,7 @@ def discriminator_accuracy(trainer: Trainer, held_out: Subset) -> Accuracy:
             # A short last batch is filled up with the first samples, whose scores are then left out.
             real, z = (
                 samples[torch.arange(start, start + size) % len(samples)],
-                draw_noise(trainer.recipe.training, size, device),
+                draw_noise(trainer.spec.training, size, device),
             )
             scores = trainer.variant.scores(trainer.nets, Batch(to_float(real), trainer.nets.g(z), z))
             pairs.append([side[: len(side) * (len(samples) - start) // size] for side in scores])
@@ -62,11 +62,11 @@ def discriminator_accuracy(trainer: Trainer, held_out: Subset) -> Accuracy:
 @contextmanager
 def scored_generator(trainer: Trainer) -> Iterator[nn.Module]:
     """The weight average with statistics of its own, if there is one. The trainer's state is the same afterwards."""
-    if not trainer.recipe.training.ema:
+    if not trainer.spec.training.ema:
         yield trainer.generator
         return
     with torch.no_grad(), unchanged(trainer.generator):
-        estimate_statistics(trainer.generator, trainer.recipe, trainer.device)
+        estimate_statistics(trainer.generator, trainer.spec, trainer.device)
         yield trainer.generator
 
 
@@ -87,16 +87,16 @@ class Monitor:
 
     def __init__(self, dataset: Dataset, device: torch.device) -> None:
         self._device, self._count = device, MONITOR_SAMPLES[dataset.kind]
-        self._real = real_side(dataset, self._count, "train")
+        self._real = real_samples_of(dataset, self._count, "train")
         metrics = [METRICS[name] for name in MONITOR_METRICS if METRICS[name].applies(dataset)]
         self._metrics = [metric for metric in metrics if metric.uses == "pixels" or dataset.kind == "points"]
 
     def check(self, trainer: Trainer) -> Row:
         with scored_generator(trainer) as generator:
-            fake = SampleSet.of(generate(generator, trainer.recipe, self._count, self._device))
-        comparison = Comparison(self._real, fake, self._device)
-        row = {score.metric: score.value for metric in self._metrics for score in metric(comparison)}
-        row |= {"ema_revision": EMA_REVISION} if trainer.recipe.training.ema else {}
+            fake = SampleSet.of(generate(generator, trainer.spec, self._count, self._device))
+        inputs = MetricInputs(self._real, fake, self._device)
+        row = {score.metric: score.value for metric in self._metrics for score in metric(inputs)}
+        row |= {"ema_revision": EMA_REVISION} if trainer.spec.training.ema else {}
         return row | ({"pixel_spread": histograms(fake, self._device).spread} if "sfd" in row else {})
 
     def collapse(self, history: Sequence[Row], d_steps: int, averaged: bool = False) -> Collapse:
@@ -112,14 +112,14 @@ class Monitor:
         return histograms(self._real.reference, self._device).spread
 
 
-def take_measures(
+def compute_metrics(
     generator: nn.Module,
-    recipe: Recipe,
+    spec: RunSpec,
     dataset: Dataset,
-    measures: Sequence[Measure],
+    measures: Sequence[MetricRequest],
     weights: dict[str, Weights],
     device: torch.device,
-) -> Iterator[Scored]:
+) -> Iterator[MetricResult]:
     fakes: dict[int, SampleSet] = {}
     for measure in measures:
         metric = METRICS[measure.metric]
@@ -127,22 +127,22 @@ def take_measures(
         with timed(device) as span:
             try:
                 if measure.samples not in fakes:
-                    fakes[measure.samples] = SampleSet.of(generate(generator, recipe, measure.samples, device))
+                    fakes[measure.samples] = SampleSet.of(generate(generator, spec, measure.samples, device))
             except NotFinite:
                 error = "some samples were NaN or infinite"
             else:
                 extractor = load_extractor(weights[metric.uses], device) if metric.uses in weights else None
-                real = real_side(dataset, measure.samples, measure.reference)
-                scores = metric(Comparison(real, fakes[measure.samples], device, extractor))
-        yield Scored(measure=measure, scores=tuple(scores), seconds=span.seconds, error=error)
+                real = real_samples_of(dataset, measure.samples, measure.reference)
+                scores = metric(MetricInputs(real, fakes[measure.samples], device, extractor))
+        yield MetricResult(measure=measure, scores=tuple(scores), seconds=span.seconds, error=error)
 
 
 def extract_references(
-    dataset: Dataset, measures: Sequence[Measure], weights: dict[str, Weights], device: torch.device
+    dataset: Dataset, measures: Sequence[MetricRequest], weights: dict[str, Weights], device: torch.device
 ) -> None:
     """Put the real images' features in the cache, so that no run's evaluation clock pays for them."""
     for measure in measures:
         if (use := METRICS[measure.metric].uses) in weights and measure.metric not in ("is", "modes"):
-            real = real_side(dataset, measure.samples, measure.reference)
+            real = real_samples_of(dataset, measure.samples, measure.reference)
             for samples in real.floor if real.floor and measure.metric == "fid" else [real.reference]:
                 samples.features(load_extractor(weights[use], device))

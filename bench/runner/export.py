@@ -27,9 +27,9 @@ def export_samples(
         raise InputError(f"{out}: is not empty, and old files would be scored along with the new; choose another --out")
     settings, d_steps = read_settings(folder), d_steps or stored[-1]
     generator = settings.generator(folder, d_steps, device)
-    batches = sample_batches(generator, settings.recipe, count, device, EVALUATION_SEED if seed is None else seed)
+    batches = sample_batches(generator, settings.spec, count, device, EVALUATION_SEED if seed is None else seed)
     out.mkdir(parents=True, exist_ok=True)
-    if settings.recipe.kind == "points":
+    if settings.spec.kind == "points":
         np.savetxt(out / "points.csv", np.concatenate(list(batches)), "%.9g", ",", header="x,y", comments="")
         return d_steps
     images = (image for batch in batches for image in batch)

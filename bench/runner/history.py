@@ -32,14 +32,14 @@ def next_check(d_steps: int, batch_size: int) -> int:
     return (d_steps // interval + 1) * interval
 
 
-def summarise(turns: list[list[Update]], start: int, threshold: float | None) -> Row:
-    """Means over the turns after update `start`, with one read to the host per kind of update.
+def summarise(ticks: list[list[Update]], start: int, threshold: float | None) -> Row:
+    """Means over the ticks after update `start`, with one read to the host per kind of update.
 
     A statistic that is not finite is null. Only losses and scores tell of a divergence.
     """
     groups: dict[tuple[tuple[str, ...], int, int], list[tuple[int, torch.Tensor]]] = defaultdict(list)
-    for d_steps, turn in enumerate(turns, start + 1):
-        for update in turn:
+    for d_steps, tick in enumerate(ticks, start + 1):
+        for update in tick:
             groups[update.names, update.real_scores, len(update.values)].append((d_steps, update.values))
     series: dict[str, list[float]] = defaultdict(list)
     row: Row = {}

@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import torch
+from pydantic import ConfigDict, Field
 from torch import nn
 
 from bench.data.dataset import Dataset
@@ -16,29 +17,31 @@ from bench.runner.checkpoints import Checkpoints, read_tensors
 from bench.runner.sampling import estimate_statistics
 from bench.settings import Frozen
 from bench.store.code import code_hash, is_file, users_code
-from bench.store.protocol import ACCURACY_REVISION, EMA_REVISION, Measure
+from bench.store.protocol import ACCURACY_REVISION, EMA_REVISION, MetricRequest
 from bench.store.record import Damaged, readable
 from bench.store.run_folder import RunFolder
-from bench.train.settings import Recipe
-from bench.train.trainer import place
+from bench.train.settings import RunSpec
+from bench.train.trainer import to_device
 
 CHECKPOINT_SECONDS, STALL_SECONDS = 60.0, 1800.0
 
 
 class RunSettings(Frozen):
-    """A run's `settings.json`."""
+    """A run's `settings.json`, where the spec has the key `recipe`."""
+
+    model_config = ConfigDict(populate_by_name=True)
 
     format: int = 1
-    recipe: Recipe
+    spec: RunSpec = Field(alias="recipe")
     code_hash: str
     data: DataSpec
     dataset: Dataset
 
     def write(self, folder: RunFolder) -> None:
-        write_text(folder.settings, self.model_dump_json(indent=2))
+        write_text(folder.settings, self.model_dump_json(indent=2, by_alias=True))
 
     def _files(self) -> dict[str, str]:
-        return {"variant": self.recipe.variant, "architecture": self.recipe.architecture}
+        return {"variant": self.spec.variant, "architecture": self.spec.architecture}
 
     def _is_own_code(self, files: dict[str, str]) -> bool:
         with suppress(InputError):
@@ -61,33 +64,33 @@ class RunSettings(Frozen):
                     with atomic(folder.source / role / file.relative_to(root)) as partial:
                         partial.write_bytes(content)
 
-    def runnable(self, folder: RunFolder) -> Recipe:
+    def runnable(self, folder: RunFolder) -> RunSpec:
         """With the user's files while they are unchanged, as they may open others beside them; else the copies."""
         for files in (self._files(), self._copies(folder)):
             if self._is_own_code(files):
-                return self.recipe.model_copy(update=files)
+                return self.spec.model_copy(update=files)
         names = " or ".join(filter(is_file, self._files().values()))
         raise InputError(f"{names}: edited or gone, and {folder.source} has no copy as this run had it; restore it")
 
     def generator(self, folder: RunFolder, d_steps: int, device: torch.device) -> nn.Module:
         """From its own file, or else from a checkpoint at that update."""
-        recipe, path = self.runnable(folder), folder.generator(d_steps)
+        spec, path = self.runnable(folder), folder.generator(d_steps)
         has_statistics = folder.read().snapshots[d_steps].ema_revision == EMA_REVISION
         if (state := read_tensors(path)) is None:
             if (checkpoint := Checkpoints(folder).at(d_steps)) is None:
                 raise Damaged(f"{path}: missing or damaged; delete {folder.path} and run the grid to train it again")
             state, has_statistics = checkpoint.generator(), False
-        architecture = recipe.build_architecture()
+        architecture = spec.build_architecture()
         if self.format == 1:
             # These were trained with a tanh of ours, even after one of their own.
             as_trained = type("AsTrained", (type(architecture),), {"ends_in_tanh": lambda self: False})
             architecture = as_trained(**vars(architecture))
         with torch.random.fork_rng([]):
-            generator = variant_class(recipe.variant)(**recipe.options).networks(architecture).g
+            generator = variant_class(spec.variant)(**spec.options).networks(architecture).g
         generator.load_state_dict(state)
-        place(generator, device)
-        if recipe.training.ema and not has_statistics:
-            estimate_statistics(generator, recipe, device)
+        to_device(generator, device)
+        if spec.training.ema and not has_statistics:
+            estimate_statistics(generator, spec, device)
         return generator
 
 
@@ -103,7 +106,7 @@ class Job(Frozen):
     folder: Path
     settings: RunSettings
     stops: tuple[int, ...]
-    measures: tuple[Measure, ...]
+    measures: tuple[MetricRequest, ...]
     weights: dict[str, Weights]
     threads: int
     runs_per_device: int

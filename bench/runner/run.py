@@ -10,14 +10,14 @@ from torch import nn
 
 from bench.ops.precision import full_float32
 from bench.runner.checkpoints import Checkpoints, checksum, write_tensors
-from bench.runner.evaluator import discriminator_accuracy, extract_references, take_measures
+from bench.runner.evaluator import compute_metrics, discriminator_accuracy, extract_references
 from bench.runner.hardware import set_up
 from bench.runner.job import Job
 from bench.runner.pulse import Progress, Pulse
 from bench.runner.sampling import NotFinite, generate
 from bench.runner.sheets import sheet_count, write_sheet
 from bench.runner.stopwatch import timed
-from bench.runner.training import RunInProgress
+from bench.runner.training import TrainingRun
 from bench.store.protocol import ACCURACY_REVISION, EMA_REVISION
 from bench.store.record import Accuracy, Damaged, Divergence, Snapshot
 from bench.store.run_folder import RunFolder
@@ -30,7 +30,7 @@ class _Attempt:
     def __init__(self, job: Job, device: torch.device, progress: Progress, stack: ExitStack) -> None:
         self._job, self._device, self._folder, self._stack = job, device, RunFolder(job.folder), stack
         self._record, self._pulse = self._folder.read(), Pulse(self._folder, progress, job.stall_seconds)
-        self._run: RunInProgress | None = None
+        self._run: TrainingRun | None = None
         with timed(device) as self._setup:
             extract_references(job.settings.dataset, job.measures, job.weights, device)
 
@@ -66,11 +66,11 @@ class _Attempt:
         return snapshot
 
     @contextmanager
-    def _training(self) -> Iterator[RunInProgress]:
+    def _training(self) -> Iterator[TrainingRun]:
         """The networks are built on first use, and only ever go forward."""
         with self._pulse.watching():
             if self._run is None:
-                self._run = RunInProgress(self._job, self._device, self._pulse, self._setup.seconds)
+                self._run = TrainingRun(self._job, self._device, self._pulse, self._setup.seconds)
                 self._stack.enter_context(closing(self._run))
             yield self._run
 
@@ -121,7 +121,7 @@ class _Attempt:
         snapshot = self._record.snapshots.get(stop)
         if snapshot is None:
             with self._training() as run:
-                outcome = run.reach(stop)
+                outcome = run.snapshot_at(stop)
             if isinstance(outcome, Divergence):
                 return outcome
             snapshot = self._keep(outcome)
@@ -130,14 +130,14 @@ class _Attempt:
     def _score(self, snapshot: Snapshot) -> Divergence | None:
         """Always from the stored weights, so that a score taken later equals one taken at once."""
         job, settings, taken = self._job, self._job.settings, snapshot.scored
-        if measures := snapshot.lacks(job.measures):
+        if measures := snapshot.missing_metrics(job.measures):
             generator = self._generator(snapshot)
-            if settings.recipe.training.ema and snapshot.ema_revision < EMA_REVISION:
+            if settings.spec.training.ema and snapshot.ema_revision < EMA_REVISION:
                 with suppress(NotFinite):
-                    samples = generate(generator, settings.recipe, sheet_count(settings.dataset), self._device)
+                    samples = generate(generator, settings.spec, sheet_count(settings.dataset), self._device)
                     write_sheet(self._folder.sheet(snapshot.d_steps), samples, settings.dataset)
-            for scored in take_measures(
-                generator, settings.recipe, settings.dataset, measures, job.weights, self._device
+            for scored in compute_metrics(
+                generator, settings.spec, settings.dataset, measures, job.weights, self._device
             ):
                 if scored.error and snapshot.unfinished:
                     reason = f"{scored.error} at discriminator update {snapshot.d_steps:,}"

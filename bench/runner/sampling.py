@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _NormBase
 
 from bench.ops.precision import full_float32
-from bench.train.settings import Recipe
+from bench.train.settings import RunSpec
 from bench.train.trainer import draw_noise
 
 EVALUATION_SEED, STATISTICS_SEED = 7_654_321, 7_654_322
@@ -55,7 +55,7 @@ def unchanged(network: nn.Module) -> Iterator[None]:
             setattr(module, name, buffer.copy_(before))
 
 
-def estimate_statistics(generator: nn.Module, recipe: Recipe, device: torch.device) -> None:
+def estimate_statistics(generator: nn.Module, spec: RunSpec, device: torch.device) -> None:
     """Standing statistics (Brock et al., arXiv:1809.11096): averaged weights need buffers of their own.
 
     Batch norm gets the plain mean over fresh batches, and the same passes fit spectral norm's vectors.
@@ -63,13 +63,13 @@ def estimate_statistics(generator: nn.Module, recipe: Recipe, device: torch.devi
     if not any(True for _ in generator.buffers()):
         return
     # A variant may need whole multiples of its batch; powers of two all get the same.
-    size = BATCH if recipe.batch_size.bit_count() == 1 else recipe.batch_size * math.ceil(BATCH / recipe.batch_size)
+    size = BATCH if spec.batch_size.bit_count() == 1 else spec.batch_size * math.ceil(BATCH / spec.batch_size)
     momenta = {module: module.momentum for module in generator.modules() if isinstance(module, _NormBase)}
     with evaluating(device, seed=STATISTICS_SEED):
         for index in range(STATISTICS_BATCHES):
             for norm in momenta:
                 norm.momentum = 1 / (index + 1)
-            generator(draw_noise(recipe.training, size, torch.device("cpu")).to(device))
+            generator(draw_noise(spec.training, size, torch.device("cpu")).to(device))
     for norm, momentum in momenta.items():
         norm.momentum = momentum
 
@@ -82,17 +82,17 @@ def to_stored(samples: Tensor) -> Tensor:
 
 
 def sample_batches(
-    generator: nn.Module, recipe: Recipe, count: int, device: torch.device, seed: int = EVALUATION_SEED
+    generator: nn.Module, spec: RunSpec, count: int, device: torch.device, seed: int = EVALUATION_SEED
 ) -> Iterator[np.ndarray]:
     """The first `count` samples of a fixed sequence. The noise comes from the CPU, so every device gets the same."""
     with evaluating(device, generator, seed=seed):
         for start in range(0, count, BATCH):
-            z = draw_noise(recipe.training, BATCH, torch.device("cpu")).to(device)
+            z = draw_noise(spec.training, BATCH, torch.device("cpu")).to(device)
             yield to_stored(generator(z)[: count - start]).cpu().numpy()
 
 
-def generate(generator: nn.Module, recipe: Recipe, count: int, device: torch.device) -> np.ndarray:
-    samples = np.empty((count, *recipe.shape), np.uint8 if recipe.kind == "images" else np.float32)
-    for index, batch in enumerate(sample_batches(generator, recipe, count, device)):
+def generate(generator: nn.Module, spec: RunSpec, count: int, device: torch.device) -> np.ndarray:
+    samples = np.empty((count, *spec.shape), np.uint8 if spec.kind == "images" else np.float32)
+    for index, batch in enumerate(sample_batches(generator, spec, count, device)):
         samples[index * BATCH : (index + 1) * BATCH] = batch
     return samples

@@ -20,22 +20,22 @@ from bench.store.protocol import ACCURACY_REVISION, EMA_REVISION
 from bench.store.record import Conditions, Divergence, Snapshot
 from bench.store.run_folder import RunFolder
 from bench.store.schema import Row
-from bench.train.capture import CaptureBroke, can_capture, speed_up
+from bench.train.capture import CaptureBroke, can_capture, try_capture
 from bench.train.trainer import State, Trainer
 from bench.version import VERSION
 
 log = logging.getLogger(__name__)
 
 
-class RunInProgress:
+class TrainingRun:
     def __init__(self, job: Job, device: torch.device, pulse: Pulse, earlier_setup: float) -> None:
         self._job, self._folder, self._pulse = job, RunFolder(job.folder), pulse
-        recipe, self._dataset = job.settings.runnable(self._folder), job.settings.dataset
+        spec, self._dataset = job.settings.runnable(self._folder), job.settings.dataset
         with timed(device) as setup:
-            self._trainer = Trainer(recipe, self._dataset.subset("train"), device)
+            self._trainer = Trainer(spec, self._dataset.subset("train"), device)
             self._monitor = Monitor(self._dataset, device)
             self._history, self._checkpoints = History(self._folder), Checkpoints(self._folder)
-            capture = can_capture(device) and recipe.training.execution == "auto"
+            capture = can_capture(device) and spec.training.execution == "auto"
             self._fallback = self._capture() if capture else None
         conditions = Conditions(
             device=device_name(device),
@@ -54,7 +54,7 @@ class RunInProgress:
             note.unlink()
             return reason
         try:
-            return speed_up(self._trainer)
+            return try_capture(self._trainer)
         except CaptureBroke as error:
             write_text(note, str(error))
             raise
@@ -63,7 +63,7 @@ class RunInProgress:
         """Free the graphs now. Left to the garbage collector, they could go in the middle of the next capture."""
         self._trainer.steps.clear()
 
-    def reach(self, stop: int) -> Snapshot | Divergence:
+    def snapshot_at(self, stop: int) -> Snapshot | Divergence:
         """Train to there, and store the generator with its sheet of samples."""
         try:
             return self.train_to(stop) or self._snapshot()
@@ -92,7 +92,7 @@ class RunInProgress:
 
     def _divergence(self, error: Diverged) -> Divergence:
         self._history.save()
-        g_steps = self._trainer.cycle.g_steps(error.d_steps)
+        g_steps = self._trainer.ticks.g_steps(error.d_steps)
         return Divergence(d_steps=error.d_steps, g_steps=g_steps, reason=str(error), clocks=self._watch.read())
 
     def _shorten(self, row: Row) -> None:
@@ -104,16 +104,16 @@ class RunInProgress:
 
     def _train_one_interval(self, stop: int) -> None:
         trainer, history, start = self._trainer, self._history, self._trainer.d_steps
-        check, recorded = next_check(start, trainer.recipe.batch_size), history.following(start)
+        check, recorded = next_check(start, trainer.spec.batch_size), history.following(start)
         with self._watch.running("train"):
-            turns = trainer.train(min(check, stop, recorded["d_steps"] if recorded else stop), self._pulse.alive)
+            ticks = trainer.train(min(check, stop, recorded["d_steps"] if recorded else stop), self._pulse.alive)
         done = trainer.d_steps
         with self._watch.running("monitor"):
-            row = summarise(turns, start, trainer.variant.threshold)
+            row = summarise(ticks, start, trainer.variant.threshold)
             row |= self._monitor.check(trainer) if done == check else {}
         if not recorded or done < recorded["d_steps"]:
-            row |= {"d_steps": done, "g_steps": trainer.cycle.g_steps(done), "train_seconds": self._watch.train_seconds}
-            row |= {"images_seen": done * trainer.recipe.batch_size, "epochs": done / trainer.feed.batches_per_epoch}
+            row |= {"d_steps": done, "g_steps": trainer.ticks.g_steps(done), "train_seconds": self._watch.train_seconds}
+            row |= {"images_seen": done * trainer.spec.batch_size, "epochs": done / trainer.feed.batches_per_epoch}
             history.add(row)
             if recorded:
                 self._shorten(recorded)
@@ -131,12 +131,12 @@ class RunInProgress:
             accuracy = discriminator_accuracy(trainer, dataset.subset("held_out"))
             d_weights = weight_histogram(trainer.nets.d)
             with scored_generator(trainer) as generator:
-                samples = generate(generator, trainer.recipe, sheet_count(dataset), trainer.device)
+                samples = generate(generator, trainer.spec, sheet_count(dataset), trainer.device)
             write_sheet(self._folder.sheet(d_steps), samples, dataset)
             write_tensors(self._folder.generator(d_steps), weights := self.generator_state())
         return Snapshot(
             d_steps=d_steps,
-            g_steps=trainer.cycle.g_steps(d_steps),
+            g_steps=trainer.ticks.g_steps(d_steps),
             g_parameters=sum(weight.numel() for weight in trainer.nets.g.parameters()),
             d_parameters=sum(weight.numel() for weight in trainer.nets.d.parameters()),
             clocks=self._watch.read(),
@@ -150,5 +150,5 @@ class RunInProgress:
             unfinished=True,
             ema_revision=EMA_REVISION,
             generator_checksum=checksum(weights),
-            collapse=self._monitor.collapse(self._history.rows, d_steps, bool(trainer.recipe.training.ema)),
+            collapse=self._monitor.collapse(self._history.rows, d_steps, bool(trainer.spec.training.ema)),
         )

@@ -81,11 +81,11 @@ class Display:
         self._live.update(self._overall, completed=self._total - self._remaining, description=self._standing())
 
     def _standing(self) -> str:
-        done, standing = self._total - self._remaining, f"{self._finished}/{len(self._left)}"
+        done, run_status = self._total - self._remaining, f"{self._finished}/{len(self._left)}"
         if done <= 0 or self._finished == len(self._left):
-            return standing
+            return run_status
         left = round((time.monotonic() - self._started) * self._remaining / done)
-        return f"{standing}, about {timedelta(seconds=left)} left"
+        return f"{run_status}, about {timedelta(seconds=left)} left"
 
     def _say(self, line: str) -> None:
         self._spoke = time.monotonic()

@@ -26,14 +26,14 @@ from bench.schedule import overview
 from bench.schedule.display import Display
 from bench.schedule.local import run_local
 from bench.schedule.remote import check_backend, run_remote
-from bench.schedule.slots import Machine
+from bench.schedule.slots import Resources
 from bench.schedule.task import Task
 from bench.store import notices, superseded
 from bench.store.code import is_file
 from bench.store.plan import Plan, UsersCode, real_sheet
 from bench.store.record import FORMAT_VERSION, Record
 from bench.store.run_folder import RunFolder
-from bench.store.standing import Standing
+from bench.store.status import RunStatus
 from bench.store.tables import holds_only_tables, write_tables
 
 THREADS = "threads.txt"
@@ -67,30 +67,30 @@ def fixed_threads(results: Path) -> int | None:
     return next((each.clocks.conditions.threads for each in snapshots if each.clocks.conditions), None)
 
 
-def machine_for(results: Path, runs: int, options: Options, cluster: Cluster | None = None) -> Machine:
+def resources_for(results: Path, runs: int, options: Options, cluster: Cluster | None = None) -> Resources:
     fixed = fixed_threads(results)
     if fixed and options.threads not in (None, fixed):
         raise InputError(f"{results} was begun with --threads {fixed}; keep that, or use another --out")
     if cluster and options.backend != "local":
-        return Machine.remote(
+        return Resources.remote(
             options.backend, cluster, options.devices, fixed or options.threads, options.runs_per_device
         )
-    return Machine.of(options.devices, runs, fixed or options.threads, options.runs_per_device)
+    return Resources.of(options.devices, runs, fixed or options.threads, options.runs_per_device)
 
 
 @dataclass(frozen=True)
-class Survey:
+class GridStatus:
     runs: list[Run]
-    standings: dict[str, Standing]
+    run_statuses: dict[str, RunStatus]
     """By id, which several of the runs may share."""
     pending: list[Run]
 
     @classmethod
-    def of(cls, grid: Grid, datasets: list[Data], results: Path) -> "Survey":
+    def of(cls, grid: Grid, datasets: list[Data], results: Path) -> "GridStatus":
         runs = expand(grid, datasets, results)
         distinct = {run.planned.run_id: run for run in runs}
-        standings = {run_id: Standing.of(run.planned, results) for run_id, run in distinct.items()}
-        return cls(runs, standings, [run for run_id, run in distinct.items() if standings[run_id].has_work])
+        run_statuses = {run_id: RunStatus.of(run.planned, results) for run_id, run in distinct.items()}
+        return cls(runs, run_statuses, [run for run_id, run in distinct.items() if run_statuses[run_id].has_work])
 
 
 def obtain_weights(grid: Grid, datasets: Sequence[Data]) -> dict[str, dict[str, Weights]]:
@@ -112,21 +112,21 @@ def fetch(grid: Grid, console: Console) -> None:
         console.print(line)
 
 
-def dispatch(tasks: Sequence[Task], results: Path, machine: Machine, options: Options, console: Console) -> int:
+def dispatch(tasks: Sequence[Task], results: Path, resources: Resources, options: Options, console: Console) -> int:
     """Do the tasks, and leave the tables current however that ends. Returns the number that failed."""
 
     def prepare() -> None:
         """On a CPU, all cores extract the real features together; on a GPU, the first worker is faster."""
-        for job in {task.job.settings.dataset.hash: task.job for task in tasks if not machine.gpus}.values():
-            with threads(min(machine.threads * len(machine.slots), torch.get_num_threads())):
+        for job in {task.job.settings.dataset.hash: task.job for task in tasks if not resources.gpus}.values():
+            with threads(min(resources.threads * len(resources.slots), torch.get_num_threads())):
                 extract_references(job.settings.dataset, job.measures, job.weights, torch.device("cpu"))
 
     try:
         if not tasks:
             return 0
-        if machine.backend != "local":
-            return run_remote(tasks, machine, results, Display(tasks, console), options.fail_fast)
-        return run_local(tasks, machine, Display(tasks, console), options.fail_fast, prepare)
+        if resources.backend != "local":
+            return run_remote(tasks, resources, results, Display(tasks, console), options.fail_fast)
+        return run_local(tasks, resources, Display(tasks, console), options.fail_fast, prepare)
     finally:
         write_tables(results)
 
@@ -135,27 +135,27 @@ def _settings(run: Run) -> RunSettings:
     assert isinstance(run.data.summary, Dataset)
     return RunSettings(
         format=FORMAT_VERSION,
-        recipe=run.recipe,
+        spec=run.spec,
         code_hash=run.source_hash,
         data=run.data.entry.spec,
         dataset=run.data.summary,
     )
 
 
-def _keep_whole(run: Run, standing: Standing) -> None:
+def _keep_whole(run: Run, run_status: RunStatus) -> None:
     """Rebuild what needs no training, and copy in the user's files. A run in progress sees to itself."""
     if not run.data.is_ready:
         return
-    if is_file(run.recipe.variant) or is_file(run.recipe.architecture):
-        _settings(run).keep_source(standing.folder)
-    if standing.damaged:
-        with suppress(Timeout), standing.folder.lock().acquire(timeout=0):
-            standing.folder.mend()
-            _settings(run).write(standing.folder)
+    if is_file(run.spec.variant) or is_file(run.spec.architecture):
+        _settings(run).keep_source(run_status.folder)
+    if run_status.damaged:
+        with suppress(Timeout), run_status.folder.lock().acquire(timeout=0):
+            run_status.folder.mend()
+            _settings(run).write(run_status.folder)
 
 
 def _task(
-    run: Run, record: Record, results: Path, weights: dict[str, Weights], machine: Machine, options: Options
+    run: Run, record: Record, results: Path, weights: dict[str, Weights], resources: Resources, options: Options
 ) -> Task:
     job = Job(
         folder=RunFolder.of(results, run.planned.run_id).path.resolve(),
@@ -163,8 +163,8 @@ def _task(
         stops=tuple(run.planned.stops),
         measures=run.planned.measures,
         weights=weights,
-        threads=machine.threads,
-        runs_per_device=machine.runs_per_device,
+        threads=resources.threads,
+        runs_per_device=resources.runs_per_device,
         checkpoint_seconds=options.checkpoint_seconds,
         stall_seconds=options.stall_seconds,
     )
@@ -174,22 +174,24 @@ def _task(
 def _first_with_each_file(tasks: list[Task]) -> list[Task]:
     firsts = {}
     for task in sorted(tasks, key=Task.cost):
-        recipe = task.job.settings.recipe
-        if is_file(recipe.variant) or is_file(recipe.architecture):
-            firsts[recipe.variant, recipe.architecture, recipe.shape] = task.run.run_id
+        spec = task.job.settings.spec
+        if is_file(spec.variant) or is_file(spec.architecture):
+            firsts[spec.variant, spec.architecture, spec.shape] = task.run.run_id
     return [replace(task, tries_code=task.run.run_id in firsts.values()) for task in tasks]
 
 
-def _show_plan(grid: Grid, datasets: list[Data], survey: Survey, machine: Machine, each_run: bool) -> str:
+def _show_plan(grid: Grid, datasets: list[Data], grid_status: GridStatus, resources: Resources, each_run: bool) -> str:
     lines = [line for data in datasets for line in describe_data(data.entry.label, data.summary)]
-    for run in survey.runs if each_run else []:
-        lines.append(overview.describe_run(run, survey.standings[run.planned.run_id].state))
-    lines += overview.describe_work(grid, survey.runs, survey.pending, machine)
-    return "\n".join([*lines, *overview.warnings(survey.runs, survey.standings, survey.pending, machine)])
+    for run in grid_status.runs if each_run else []:
+        lines.append(overview.describe_run(run, grid_status.run_statuses[run.planned.run_id].state))
+    lines += overview.describe_work(grid, grid_status.runs, grid_status.pending, resources)
+    return "\n".join(
+        [*lines, *overview.warnings(grid_status.runs, grid_status.run_statuses, grid_status.pending, resources)]
+    )
 
 
 def _plan(grid: Grid, runs: Sequence[Run], results: Path) -> Plan:
-    files = {(run.recipe.variant, run.recipe.architecture): run.source_hash for run in runs}
+    files = {(run.spec.variant, run.spec.architecture): run.source_hash for run in runs}
     return Plan(
         runs=tuple(run.planned for run in runs),
         evaluation=grid.evaluation.model_dump(mode="json"),
@@ -215,11 +217,14 @@ def launch(grid: Grid, results: Path, options: Options, console: Console, dry_ru
     if holds_only_tables(results):
         raise InputError(f"{results}: holds tables without their runs, which would be lost; choose another --out")
     text, datasets = grid.path.read_bytes(), load_data(grid, download=False)
-    survey = Survey.of(grid, datasets, results)
-    machine = machine_for(results, len(survey.standings), options, grid.cluster)
-    console.out(_show_plan(grid, datasets, survey, machine, dry_run), highlight=False)
-    plan = _plan(grid, survey.runs, results)
-    damaged = [*notices.damaged_plan(results), *(path for each in survey.standings.values() for path in each.damaged)]
+    grid_status = GridStatus.of(grid, datasets, results)
+    resources = resources_for(results, len(grid_status.run_statuses), options, grid.cluster)
+    console.out(_show_plan(grid, datasets, grid_status, resources, dry_run), highlight=False)
+    plan = _plan(grid, grid_status.runs, results)
+    damaged = [
+        *notices.damaged_plan(results),
+        *(path for each in grid_status.run_statuses.values() for path in each.damaged),
+    ]
     # Without its data, a grid has no ids yet to compare.
     earlier = superseded.count(results, plan) if all(data.is_ready for data in datasets) else 0
     for notice in (*notices.superseded(results, earlier), *notices.damage(damaged)):
@@ -227,35 +232,42 @@ def launch(grid: Grid, results: Path, options: Options, console: Console, dry_ru
     if dry_run:
         return Launched(plan)
 
-    weights, runs = {}, len(survey.standings)
-    if survey.pending:
-        check_backend(machine)
+    weights, runs = {}, len(grid_status.run_statuses)
+    if grid_status.pending:
+        check_backend(resources)
         # Ids need the data's content, and scores the weights' hash, so the plan is made again once both are here.
         datasets = datasets if all(data.is_ready for data in datasets) else load_data(grid, download=True)
         weights = obtain_weights(grid, datasets)
-        survey = Survey.of(grid, datasets, results)
-    _fix_threads(results, machine.threads)
-    machine = machine_for(results, runs, options, grid.cluster)
+        grid_status = GridStatus.of(grid, datasets, results)
+    _fix_threads(results, resources.threads)
+    resources = resources_for(results, runs, options, grid.cluster)
     for dataset in (data.summary for data in datasets if isinstance(data.summary, Dataset)):
         write_sheet(real_sheet(results, dataset.hash), dataset.subset("train")[: sheet_count(dataset)], dataset)
 
-    def work(survey: Survey, pending: list[Run]) -> Launched:
-        (plan := _plan(grid, survey.runs, results)).write(results, grid.path.stem, text)
-        for run in survey.runs:
-            _keep_whole(run, survey.standings[run.planned.run_id])
+    def work(grid_status: GridStatus, pending: list[Run]) -> Launched:
+        (plan := _plan(grid, grid_status.runs, results)).write(results, grid.path.stem, text)
+        for run in grid_status.runs:
+            _keep_whole(run, grid_status.run_statuses[run.planned.run_id])
         tasks = [
-            _task(run, survey.standings[run.planned.run_id].record, results, weights[run.data.hash], machine, options)
+            _task(
+                run,
+                grid_status.run_statuses[run.planned.run_id].record,
+                results,
+                weights[run.data.hash],
+                resources,
+                options,
+            )
             for run in pending
         ]
-        failed = dispatch(tasks := _first_with_each_file(tasks), results, machine, options, console)
+        failed = dispatch(tasks := _first_with_each_file(tasks), results, resources, options, console)
         for task in (task for task in tasks if task.refuses_grid(task.folder.error())):
             raise InputError(f"{task.run.title}: {task.folder.error()}")
         return Launched(plan, failed, replaced=not plan.rows <= Plan.read(results).rows)
 
-    launched = work(survey, survey.pending)
+    launched = work(grid_status, grid_status.pending)
     if launched.plan.to_come and not (launched.failed and options.fail_fast):
-        later = Survey.of(grid, datasets, results)
-        winners = work(later, [run for run in later.pending if run.planned.run_id not in survey.standings])
+        later = GridStatus.of(grid, datasets, results)
+        winners = work(later, [run for run in later.pending if run.planned.run_id not in grid_status.run_statuses])
         launched = replace(winners, failed=launched.failed + winners.failed)
     if launched.replaced:
         console.out(

@@ -10,16 +10,16 @@ from joblib import Parallel, delayed
 from bench.runner.hardware import UNUSABLE
 from bench.schedule.display import Display
 from bench.schedule.process import Worker
-from bench.schedule.slots import Machine
+from bench.schedule.slots import Resources
 from bench.schedule.task import Task
 from bench.schedule.worker import BUSY
 
 
 def run_local(
-    tasks: Sequence[Task], machine: Machine, display: Display, fail_fast: bool, prepare: Callable[[], None]
+    tasks: Sequence[Task], resources: Resources, display: Display, fail_fast: bool, prepare: Callable[[], None]
 ) -> int:
     """Longest first. `prepare` runs while the workers start. Returns the number of failed runs."""
-    workers = [Worker(gpu, machine.threads) for gpu in machine.slots[: len(tasks)]]
+    workers = [Worker(gpu, resources.threads) for gpu in resources.slots[: len(tasks)]]
     free: queue.SimpleQueue[Worker] = queue.SimpleQueue()
     stopped, failed = threading.Event(), list[Task]()
     guard, lost = threading.Lock(), set[str | None]()

@@ -8,8 +8,8 @@ import ray
 from ray.exceptions import RayError
 
 from bench.errors import InputError
-from bench.schedule.remote import Work
-from bench.schedule.slots import Machine
+from bench.schedule.remote import RemoteJob
+from bench.schedule.slots import Resources
 
 RETRIES = 10
 """After the loss of a node or of the process. An exception in the run is a failure, and is not tried again."""
@@ -17,13 +17,13 @@ RETRIES = 10
 log = logging.getLogger(__name__)
 
 
-def _call(work: Work) -> str | None:
+def _call(work: RemoteJob) -> str | None:
     return work()
 
 
 class Backend:
-    def __init__(self, machine: Machine, results: Path) -> None:
-        cluster, self._own_connection = machine.cluster, not ray.is_initialized()
+    def __init__(self, resources: Resources, results: Path) -> None:
+        cluster, self._own_connection = resources.cluster, not ray.is_initialized()
         try:
             if self._own_connection:
                 ray.init(cluster.address, log_to_driver=False, logging_level=logging.ERROR)
@@ -32,15 +32,15 @@ class Backend:
                 f"no Ray cluster at '{cluster.address}'; start one, or set `address` in the grid's `cluster`"
             ) from None
         memory = int((cluster.memory_gb or 0) * 2**30)
-        needs = {"CPU": cluster.cpus or 1, "GPU": cluster.gpus / machine.runs_per_device, "memory": memory}
+        needs = {"CPU": cluster.cpus or 1, "GPU": cluster.gpus / resources.runs_per_device, "memory": memory}
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         if not any(all(node.get(name, 0) >= need for name, need in needs.items()) for node in nodes):
             asked = ", ".join(f"{name}: {need:g}" for name, need in needs.items() if need)
             log.warning("Waiting for a node with %s. For a cluster without GPUs, give --devices cpu", asked)
         self._task = ray.remote(num_cpus=needs["CPU"], num_gpus=needs["GPU"], memory=memory, max_retries=RETRIES)(_call)
 
-    def submit(self, works: Sequence[Work]) -> Iterator[ray.ObjectRef]:
-        return (self._task.remote(work) for work in works)
+    def submit(self, remote_jobs: Sequence[RemoteJob]) -> Iterator[ray.ObjectRef]:
+        return (self._task.remote(work) for work in remote_jobs)
 
     def ended(self, handles: Sequence[ray.ObjectRef]) -> dict[ray.ObjectRef, str]:
         words = {}

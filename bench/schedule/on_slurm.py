@@ -13,8 +13,8 @@ from submitit.core.utils import FailedJobError
 from submitit.helpers import Checkpointable
 
 from bench.errors import InputError
-from bench.schedule.remote import Work
-from bench.schedule.slots import Machine
+from bench.schedule.remote import RemoteJob
+from bench.schedule.slots import Resources
 
 ARRAY_SIZE = 1000
 """Below Slurm's default MaxArraySize."""
@@ -26,16 +26,16 @@ WARNING_SECONDS = 30
 class Resumable(Checkpointable):
     """Without a `checkpoint` method, which this inherits, submitit does not requeue a job that timed out."""
 
-    def __call__(self, work: Work) -> None:
+    def __call__(self, work: RemoteJob) -> None:
         if outcome := work():
             print(outcome)
 
 
 class Backend:
-    def __init__(self, machine: Machine, results: Path) -> None:
+    def __init__(self, resources: Resources, results: Path) -> None:
         if not shutil.which("sbatch"):
             raise InputError("--backend slurm: there is no `sbatch` here; run this on the cluster's login node")
-        cluster, self._logs = machine.cluster, results.resolve() / "slurm"
+        cluster, self._logs = resources.cluster, results.resolve() / "slurm"
         self._executor = SlurmExecutor(self._logs, MOST_TIMEOUTS, python=f"{shlex.quote(sys.executable)} -P")
         self._executor.update_parameters(
             job_name="gan-bench",
@@ -52,10 +52,10 @@ class Backend:
             additional_parameters={"requeue": True, **cluster.sbatch},
         )
 
-    def submit(self, works: Sequence[Work]) -> Iterator[str]:
-        for start in range(0, len(works), ARRAY_SIZE):
+    def submit(self, remote_jobs: Sequence[RemoteJob]) -> Iterator[str]:
+        for start in range(0, len(remote_jobs), ARRAY_SIZE):
             try:
-                jobs = self._executor.map_array(Resumable(), works[start : start + ARRAY_SIZE])
+                jobs = self._executor.map_array(Resumable(), remote_jobs[start : start + ARRAY_SIZE])
             except FailedJobError as error:
                 reason = " ".join(str(error).split())
                 raise InputError(f"Slurm refused the jobs: {reason}. See the grid's `cluster` settings") from None

@@ -12,8 +12,8 @@ from bench.metrics.catalog import METRICS
 from bench.metrics.features.classifier import classifier_path
 from bench.metrics.features.weights import DIMENSIONS, PUBLISHED
 from bench.metrics.scores.fid import rank_notice
-from bench.schedule.slots import Machine
-from bench.store.standing import Standing
+from bench.schedule.slots import Resources
+from bench.store.status import RunStatus
 
 
 def downloads(grid: Grid, runs: Sequence[Run]) -> list[Remote]:
@@ -46,7 +46,7 @@ def winners_to_come(grid: Grid, runs: Sequence[Run]) -> int:
     return roles["trial"] // grid.search.trials * len(grid.seeds) - roles["winner"] if grid.search else 0
 
 
-def describe_work(grid: Grid, runs: Sequence[Run], pending: Sequence[Run], machine: Machine) -> Iterator[str]:
+def describe_work(grid: Grid, runs: Sequence[Run], pending: Sequence[Run], resources: Resources) -> Iterator[str]:
     distinct = {run.planned.run_id: run.planned for run in runs}
     images = sum(run.stops[-1] * run.batch_size for run in distinct.values())
     cells = sum(len(run.planned.lengths) for run in runs)
@@ -56,7 +56,7 @@ def describe_work(grid: Grid, runs: Sequence[Run], pending: Sequence[Run], machi
     )
     if later := winners_to_come(grid, runs):
         yield f"Then: {later:,} more runs, of each search's best trial on the grid's seeds"
-    yield f"Devices: {machine.describe()}"
+    yield f"Devices: {resources.describe()}"
     remotes = downloads(grid, pending)
     size = sum(remote.size for remote in remotes) / 1e6
     for label in dict.fromkeys(
@@ -66,30 +66,32 @@ def describe_work(grid: Grid, runs: Sequence[Run], pending: Sequence[Run], machi
     yield f"To download: {size:,.0f} MB in {len(remotes)} files" if remotes else "To download: nothing"
 
 
-def _outdated_accuracies(standing: Standing) -> int:
-    run, snapshots = standing.run, standing.record.snapshots
+def _outdated_accuracies(run_status: RunStatus) -> int:
+    run, snapshots = run_status.run, run_status.record.snapshots
     stored = [snapshots[length.d_steps] for length in run.lengths if length.d_steps in snapshots]
     return sum(
-        each.accuracy_revision < run.accuracy_revision and not standing.folder.checkpoint(each.d_steps).exists()
+        each.accuracy_revision < run.accuracy_revision and not run_status.folder.checkpoint(each.d_steps).exists()
         for each in stored
     )
 
 
 def warnings(
-    runs: Sequence[Run], standings: dict[str, Standing], pending: Sequence[Run], machine: Machine
+    runs: Sequence[Run], run_statuses: dict[str, RunStatus], pending: Sequence[Run], resources: Resources
 ) -> Iterator[str]:
-    earlier = {snapshot.clocks.conditions for each in standings.values() for snapshot in each.record.snapshots.values()}
+    earlier = {
+        snapshot.clocks.conditions for each in run_statuses.values() for snapshot in each.record.snapshots.values()
+    }
     places = {(each.device, each.threads, each.runs_per_device) for each in earlier if each}
-    places |= {(name, machine.threads, machine.runs_per_device) for name in machine.names if pending}
-    modes = {(run.recipe.training.precision, run.recipe.training.execution) for run in runs}
+    places |= {(name, resources.threads, resources.runs_per_device) for name in resources.names if pending}
+    modes = {(run.spec.training.precision, run.spec.training.execution) for run in runs}
     if len(places) > 1 or len(modes) > 1:
         yield "Warning: these runs differ in hardware, sharing, precision or execution; reports keep their times apart"
-    if outdated := sum(map(_outdated_accuracies, standings.values())):
+    if outdated := sum(map(_outdated_accuracies, run_statuses.values())):
         yield (
             f"Notice: {outdated:,} rows have discriminator accuracy from release 0.3 or earlier, and no checkpoint to "
             "correct it from. It is null in results.parquet, and the old values are in scores.parquet"
         )
-    if any(run.recipe.training.precision == "tf32" for run in pending) and not machine.has_tf32:
+    if any(run.spec.training.precision == "tf32" for run in pending) and not resources.has_tf32:
         yield "Notice: CPUs and GPUs before Ampere have no TF32, so `precision: tf32` computes in float32 there"
     for run in {run.data.hash: run for run in runs}.values():
         summary = run.data.summary

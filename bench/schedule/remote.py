@@ -14,7 +14,7 @@ from bench.errors import InputError, unknown
 from bench.files import cache_folder
 from bench.runner.job import Job
 from bench.schedule.display import Display
-from bench.schedule.slots import Machine
+from bench.schedule.slots import Resources
 from bench.schedule.task import Task
 from bench.schedule.worker import AGAIN, BUSY, attempt
 
@@ -23,7 +23,7 @@ SHORTEST_PAUSE, LONGEST_PAUSE = 1.0, 30.0
 
 
 @dataclass(frozen=True)
-class Work:
+class RemoteJob:
     """One run, as a cluster's node gets it. Calling it again goes on from the last checkpoint."""
 
     job: str
@@ -40,7 +40,7 @@ class Work:
 
 
 class Backend(Protocol):
-    def submit(self, works: Sequence[Work]) -> Iterator[Any]:
+    def submit(self, remote_jobs: Sequence[RemoteJob]) -> Iterator[Any]:
         """A handle for each."""
 
     def ended(self, handles: Sequence[Any]) -> dict[Any, str]:
@@ -51,13 +51,13 @@ class Backend(Protocol):
     def close(self) -> None: ...
 
 
-def check_backend(machine: Machine) -> None:
-    if machine.backend not in ("local", *LIBRARIES):
-        raise InputError(unknown("back end", machine.backend, ["local", *LIBRARIES]))
-    if machine.backend != "local" and not importlib.util.find_spec(LIBRARIES[machine.backend]):
+def check_backend(resources: Resources) -> None:
+    if resources.backend not in ("local", *LIBRARIES):
+        raise InputError(unknown("back end", resources.backend, ["local", *LIBRARIES]))
+    if resources.backend != "local" and not importlib.util.find_spec(LIBRARIES[resources.backend]):
         raise InputError(
-            f"--backend {machine.backend} needs {LIBRARIES[machine.backend]}; "
-            f"run `pip install '.[{machine.backend}]'` in gan-bench's folder"
+            f"--backend {resources.backend} needs {LIBRARIES[resources.backend]}; "
+            f"run `pip install '.[{resources.backend}]'` in gan-bench's folder"
         )
 
 
@@ -73,9 +73,9 @@ def _outcome(task: Task, last_words: str) -> str | None:
     return task.folder.error() or task.folder.stall_error() or last_words
 
 
-def run_remote(tasks: Sequence[Task], machine: Machine, results: Path, display: Display, fail_fast: bool) -> int:
+def run_remote(tasks: Sequence[Task], resources: Resources, results: Path, display: Display, fail_fast: bool) -> int:
     """Longest first. A run that another command holds is submitted once that lets go. Returns the failures."""
-    backend: Backend = importlib.import_module(f"bench.schedule.on_{machine.backend}").Backend(machine, results)
+    backend: Backend = importlib.import_module(f"bench.schedule.on_{resources.backend}").Backend(resources, results)
     waiting, active = sorted(tasks, key=Task.urgency, reverse=True), dict[Any, Task]()
     failed, started, restarted = 0, time.monotonic(), set[str]()
     with closing(backend), display:
@@ -86,11 +86,12 @@ def run_remote(tasks: Sequence[Task], machine: Machine, results: Path, display: 
                 waiting = [task for task, is_held in zip(waiting, held, strict=True) if is_held]
                 for task in free:
                     task.folder.failure.unlink(missing_ok=True)
-                works = [
-                    Work(task.job.model_dump_json(), str(cache_folder()), bool(machine.cluster.gpus)) for task in free
+                remote_jobs = [
+                    RemoteJob(task.job.model_dump_json(), str(cache_folder()), bool(resources.cluster.gpus))
+                    for task in free
                 ]
                 # One by one, so that what was submitted before an error is cancelled too.
-                for handle, task in zip(backend.submit(works), free, strict=True):
+                for handle, task in zip(backend.submit(remote_jobs), free, strict=True):
                     active[handle] = task
                 time.sleep(min(max((time.monotonic() - started) / 50, SHORTEST_PAUSE), LONGEST_PAUSE))
                 for handle, last_words in backend.ended(list(active)).items():

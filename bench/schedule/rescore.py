@@ -14,7 +14,7 @@ from bench.metrics.evaluation import Evaluation
 from bench.metrics.features.weights import require_packages
 from bench.runner.job import Job, RunSettings, read_settings
 from bench.schedule.launch import Options, dispatch, fixed_threads
-from bench.schedule.slots import Machine
+from bench.schedule.slots import Resources
 from bench.schedule.task import Task
 from bench.settings import validated
 from bench.store.plan import Plan, PlannedRun
@@ -56,7 +56,7 @@ def rescore(results: Path, changes: dict[str, Any], rows: Rows, options: Options
     plan, tasks = Plan.read(results), []
     if absent := set(rows.batch_sizes) - (sizes := {run.batch_size for run in plan.runs}):
         raise InputError(f"{results}: has no batch size {min(absent)}; it has {', '.join(map(str, sorted(sizes)))}")
-    machine = Machine.of(options.devices, len(plan.runs), options.threads or fixed_threads(results), None)
+    resources = Resources.of(options.devices, len(plan.runs), options.threads or fixed_threads(results), None)
     require_packages((evaluation := _evaluation(Evaluation(**plan.evaluation), changes)).features)
     prepared: dict[str, dict[str, Any]] = {}
     for run in plan.distinct:
@@ -73,12 +73,12 @@ def rescore(results: Path, changes: dict[str, Any], rows: Rows, options: Options
             weights = evaluation.obtain_weights(dataset)
             prepared[run.data_hash] = {"dataset": dataset, "weights": weights, "measures": evaluation.measures(dataset)}
         dataset, weights, measures = prepared[run.data_hash].values()
-        measures = tuple(measure.for_run(settings.recipe.training.ema) for measure in measures)
+        measures = tuple(measure.for_run(settings.spec.training.ema) for measure in measures)
         if record.open_stops(stops, measures):
             settings = settings.model_copy(update={"dataset": dataset})
             sharing: dict[str, Any] = {
-                "threads": machine.threads,
-                "runs_per_device": machine.runs_per_device,
+                "threads": resources.threads,
+                "runs_per_device": resources.runs_per_device,
                 "trains": False,
             }
             job = Job(folder=folder.path, settings=settings, stops=stops, measures=measures, weights=weights, **sharing)
@@ -86,4 +86,4 @@ def rescore(results: Path, changes: dict[str, Any], rows: Rows, options: Options
     if not any(each["measures"] for each in prepared.values()):
         raise InputError(f"{results}: has no finished run to which these metrics apply")
     console.print(f"Scoring {len(tasks):,} runs; the others have these scores already, or no generator yet")
-    return dispatch(tasks, results, machine, options, console)
+    return dispatch(tasks, results, resources, options, console)

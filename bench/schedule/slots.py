@@ -66,7 +66,7 @@ def one_device(devices: str | None, threads: int | None = None) -> torch.device:
 
 
 @dataclass(frozen=True)
-class Machine:
+class Resources:
     gpus: dict[int, str]
     threads: int
     runs_per_device: int
@@ -74,7 +74,7 @@ class Machine:
     cluster: Cluster = field(default_factory=Cluster)
 
     @classmethod
-    def of(cls, devices: str | None, runs: int, threads: int | None, runs_per_device: int | None) -> "Machine":
+    def of(cls, devices: str | None, runs: int, threads: int | None, runs_per_device: int | None) -> "Resources":
         """Unless told, runs come before threads: two one-thread runs finish sooner than two runs in turn on two."""
         gpus, cores = choose_gpus(devices), cpu_count()
         at_once = len(gpus) * (runs_per_device or 1) or runs_per_device or runs
@@ -84,7 +84,7 @@ class Machine:
     @classmethod
     def remote(
         cls, backend: str, cluster: Cluster, devices: str | None, threads: int | None, runs_per_device: int | None
-    ) -> "Machine":
+    ) -> "Resources":
         if (devices or "cpu").lower() != "cpu":
             raise InputError(f"--devices: {backend} hands out the GPUs; give cpu, or leave it out")
         cluster = cluster.model_copy(update={"gpus": 0} if devices else {})

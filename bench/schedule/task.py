@@ -7,7 +7,7 @@ from bench.runner.job import Job
 from bench.store.plan import PlannedRun
 from bench.store.record import Record
 from bench.store.run_folder import RunFolder
-from bench.store.standing import work_left
+from bench.store.status import work_left
 
 
 @dataclass(frozen=True)

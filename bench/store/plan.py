@@ -11,7 +11,7 @@ from pydantic import Field
 from bench.errors import InputError
 from bench.files import atomic, write_text
 from bench.settings import Frozen
-from bench.store.protocol import Measure, current_revision
+from bench.store.protocol import MetricRequest, current_revision
 from bench.store.record import FORMAT_VERSION, readable
 
 PLAN, GRIDS = "plan.json", "grids"
@@ -50,8 +50,8 @@ class PlannedRun(Frozen):
     lengths: tuple[Length, ...]
     every: tuple[int, ...]
     """The periodic evaluations, in discriminator updates."""
-    measures: tuple[Measure, ...]
-    protocol: Measure
+    measures: tuple[MetricRequest, ...]
+    protocol: MetricRequest
     """FID under the grid's `evaluate`, whether or not the grid asks for that metric."""
     cost: float
     """A rough guess at the CPU seconds of one update, to order runs and to weigh progress."""
@@ -67,7 +67,7 @@ class PlannedRun(Frozen):
         which = f"trial {self.trial}" if self.role == "trial" else f"seed {self.seed}"
         return f"{self.variant_arm} on {self.dataset_arm}, batch {self.batch_size}, {which}"
 
-    def shows(self, measure: Measure) -> bool:
+    def shows(self, measure: MetricRequest) -> bool:
         """Whether a score belongs in `results.parquet`; one that `bench rescore` added may."""
         own = self.protocol
         same_extractor = measure.features is None or (measure.features, measure.weights) == (own.features, own.weights)

@@ -19,7 +19,7 @@ EMA_REVISION = 2
 Reference = Literal["train", "test"]
 
 
-class Measure(Frozen):
+class MetricRequest(Frozen):
     """A metric as it was asked for. `features` and `weights` are None unless it depends on the chosen extractor."""
 
     metric: str
@@ -32,7 +32,7 @@ class Measure(Frozen):
     ema_revision: int = 1
     """Of the way in which a weight average is sampled; 1 for a run without one."""
 
-    def for_run(self, ema: float) -> "Measure":
+    def for_run(self, ema: float) -> "MetricRequest":
         return self.model_copy(update={"ema_revision": EMA_REVISION}) if ema else self
 
 

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from bench.errors import InputError
 from bench.settings import Frozen, M
-from bench.store.protocol import Measure, Score
+from bench.store.protocol import MetricRequest, Score
 
 FORMAT_VERSION = 2
 
@@ -97,8 +97,8 @@ class Histogram(Frozen):
         return sum(self.counts[:edge] + self.counts[-edge:]) / sum(self.counts)
 
 
-class Scored(Frozen):
-    measure: Measure
+class MetricResult(Frozen):
+    measure: MetricRequest
     scores: tuple[Score, ...]
     seconds: float
     error: str | None = None
@@ -121,7 +121,7 @@ class Snapshot(Frozen):
     accuracy: Accuracy
     collapse: Collapse
     d_weights: Histogram | None = None
-    scored: tuple[Scored, ...] = ()
+    scored: tuple[MetricResult, ...] = ()
     unfinished: bool = False
     """Until its first scoring has ended, which may still find that the run diverged."""
     generator_checksum: str | None = None
@@ -135,7 +135,7 @@ class Snapshot(Frozen):
     def accuracies(self) -> dict[int, Accuracy]:
         return self.earlier_accuracies | {self.accuracy_revision: self.accuracy}
 
-    def lacks(self, measures: Iterable[Measure]) -> list[Measure]:
+    def missing_metrics(self, measures: Iterable[MetricRequest]) -> list[MetricRequest]:
         taken = {scored.measure for scored in self.scored}
         return [measure for measure in measures if measure not in taken]
 
@@ -161,12 +161,13 @@ class Record(Frozen):
     def has_finished(self, d_steps: int) -> bool:
         return self.diverged_by(d_steps) or (d_steps in self.snapshots and not self.snapshots[d_steps].unfinished)
 
-    def open_stops(self, stops: Iterable[int], measures: tuple[Measure, ...]) -> list[int]:
+    def open_stops(self, stops: Iterable[int], measures: tuple[MetricRequest, ...]) -> list[int]:
         """The evaluations that still lack training or a score."""
         return [
             stop
             for stop in stops
-            if not self.has_finished(stop) or (stop in self.snapshots and self.snapshots[stop].lacks(measures))
+            if not self.has_finished(stop)
+            or (stop in self.snapshots and self.snapshots[stop].missing_metrics(measures))
         ]
 
 

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 
 from bench.store.plan import Length, PlannedRun
-from bench.store.protocol import Measure
-from bench.store.record import Accuracy, Clocks, Record, Scored, Snapshot
+from bench.store.protocol import MetricRequest
+from bench.store.record import Accuracy, Clocks, MetricResult, Record, Snapshot
 from bench.store.schema import IDENTITY, RESULT_COLUMN, RESULTS, SUPERSEDED, Row
 
 _RESERVED = {*RESULTS.names, *SUPERSEDED.names} - {"precision"}
@@ -24,11 +24,11 @@ def _times(clocks: Clocks) -> Row:
     return conditions | clocks.model_dump(include={"train_seconds", "setup_seconds", "contended"})
 
 
-def _ema_revision(run: PlannedRun, measure: Measure) -> Row:
+def _ema_revision(run: PlannedRun, measure: MetricRequest) -> Row:
     return {"ema_revision": measure.ema_revision if run.settings.get("ema") else None}
 
 
-def _shown(run: PlannedRun, snapshot: Snapshot) -> list[Scored]:
+def _shown(run: PlannedRun, snapshot: Snapshot) -> list[MetricResult]:
     return [scored for scored in snapshot.scored if run.shows(scored.measure)]
 
 
@@ -70,7 +70,9 @@ def _outcome(run: PlannedRun, record: Record, error: str | None, length: Length)
         return None if error is None else {"status": "failed", "error": error}
     snapshot = record.snapshots[length.d_steps]
     # A finished row stays, with null for a score that is still to come or that failed.
-    errors = [scored.error for scored in _shown(run, snapshot)] + [error if snapshot.lacks(run.measures) else None]
+    errors = [scored.error for scored in _shown(run, snapshot)] + [
+        error if snapshot.missing_metrics(run.measures) else None
+    ]
     return {"status": "ok", "error": next(filter(None, errors), None)} | _measured(run, record, snapshot)
 
 

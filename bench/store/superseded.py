@@ -7,7 +7,7 @@ from typing import Any
 
 from bench.files import digest
 from bench.store.plan import SEARCH_SEED, Length, Plan, PlannedRun, stored_plans
-from bench.store.protocol import Measure
+from bench.store.protocol import MetricRequest
 from bench.store.record import Record
 from bench.store.run_folder import RunFolder
 
@@ -55,7 +55,7 @@ def _from_folder(run_id: str, stored: dict[str, Any], record: Record) -> Planned
         lengths=tuple(Length(epochs=d / batches, steps=None, d_steps=d) for d in stops if record.has_finished(d)),
         every=(),
         measures=tuple(measures.values()),
-        protocol=measures.get("fid") or Measure(metric="fid", samples=0, reference="train"),
+        protocol=measures.get("fid") or MetricRequest(metric="fid", samples=0, reference="train"),
         cost=0,
         **names,
     )

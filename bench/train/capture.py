@@ -65,8 +65,8 @@ def _graphs(trainer: Trainer) -> list[Step]:
 def _effects(trainer: Trainer, start: State) -> dict[str, Tensor]:
     """What a few cycles from `start` report, and how they change each network, optimiser and the variant."""
     trainer.restore(start)
-    turns = trainer.try_cycles(CYCLES)
-    effects = {"losses and scores": [update.values for turn in turns for update in turn]}
+    ticks = trainer.try_cycles(CYCLES)
+    effects = {"losses and scores": [update.values for tick in ticks for update in tick]}
     for name, tensor in trainer.state().items():
         if tensor.is_floating_point():
             effects.setdefault(".".join(name.split(".")[:2]), []).append((tensor - start[name]).flatten())
@@ -82,14 +82,14 @@ def _first_difference(actual: dict[str, Tensor], first: dict[str, Tensor], secon
     return None
 
 
-def speed_up(trainer: Trainer, capture: Callable[[Trainer], list[Step]] = _graphs) -> str | None:
+def try_capture(trainer: Trainer, capture: Callable[[Trainer], list[Step]] = _graphs) -> str | None:
     """Replace the trainer's steps by captured ones, or say why not. Its state is the same afterwards."""
     start, eager, reason = trainer.state(), trainer.steps, None
     trainer.try_cycles(SETTLING_CYCLES)
     settled = trainer.state()
     repeats = _effects(trainer, settled), _effects(trainer, settled)
     try:
-        with training_precision(trainer.recipe.training.precision):
+        with training_precision(trainer.spec.training.precision):
             trainer.steps = capture(trainer)
         if name := _first_difference(_effects(trainer, settled), *repeats):
             reason = f"the captured steps differ from eager ones in {name}"

@@ -8,18 +8,18 @@ from torch import Tensor
 from bench.errors import Refused
 from bench.plugins.overrides import name_objections
 from bench.plugins.variant import Loss, Networks, Phase
-from bench.train.settings import Recipe
+from bench.train.settings import RunSpec
 
 
-def check_networks(recipe: Recipe, nets: object) -> None:
+def check_networks(spec: RunSpec, nets: object) -> None:
     if not isinstance(nets, Networks):
-        name = Path(recipe.variant).name
+        name = Path(spec.variant).name
         raise Refused(f"{name}: `networks` returns a {type(nets).__name__}; return Networks(generator, discriminator)")
 
 
 class Contract:
-    def __init__(self, recipe: Recipe, nets: Networks, phases: Sequence[Phase]) -> None:
-        self._variant, self._architecture = Path(recipe.variant).name, Path(recipe.architecture).name
+    def __init__(self, spec: RunSpec, nets: Networks, phases: Sequence[Phase]) -> None:
+        self._variant, self._architecture = Path(spec.variant).name, Path(spec.architecture).name
         self._reported_by: dict[str, str] = {}
         known = [name for name, _ in nets.named_children()]
         if strays := [name for phase in phases for name in phase.updates if name not in known]:

@@ -7,10 +7,10 @@ from bench.plugins.catalog import architecture_classes
 from bench.plugins.settings import Training, built_architecture
 from bench.settings import Frozen
 
-__all__ = ["Recipe", "Training"]
+__all__ = ["RunSpec", "Training"]
 
 
-class Recipe(Frozen):
+class RunSpec(Frozen):
     """All that is needed, besides the data, to build and train one run's networks."""
 
     variant: str

@@ -17,10 +17,10 @@ from bench.plugins.settings import Training
 from bench.plugins.variant import Batch, Phase
 from bench.train.augment import augment
 from bench.train.contract import Contract, check_networks
-from bench.train.cycle import Cycle
 from bench.train.feed import Feed, to_float
 from bench.train.optimizers import make_optimizer, make_state, set_rates
-from bench.train.settings import Recipe
+from bench.train.settings import RunSpec
+from bench.train.ticks import Ticks
 
 State = dict[str, Tensor]
 
@@ -40,7 +40,7 @@ def draw_noise(training: Training, count: int, device: torch.device) -> Tensor:
     return noise.normal_() if training.noise == "normal" else noise.uniform_(-1, 1)
 
 
-def place(network: nn.Module, device: torch.device) -> None:
+def to_device(network: nn.Module, device: torch.device) -> None:
     """Only tensors of four axes have a channels-last layout."""
     for tensor in (*network.to(device).parameters(), *network.buffers()):
         if tensor.ndim == 4:
@@ -50,24 +50,24 @@ def place(network: nn.Module, device: torch.device) -> None:
 class Trainer:
     """Networks, optimisers and the step counter of one run. It draws from torch's global random streams."""
 
-    def __init__(self, recipe: Recipe, data: Subset, device: torch.device) -> None:
-        torch.manual_seed(recipe.seed)
-        self.recipe, self.device = recipe, device
-        self.variant = variant_class(recipe.variant)(**recipe.options).to(device)
-        self.nets = self.variant.networks(recipe.build_architecture())
-        check_networks(recipe, self.nets)
-        place(self.nets, device)
-        self.generator = copy.deepcopy(self.nets.g).requires_grad_(False) if recipe.training.ema else self.nets.g
+    def __init__(self, spec: RunSpec, data: Subset, device: torch.device) -> None:
+        torch.manual_seed(spec.seed)
+        self.spec, self.device = spec, device
+        self.variant = variant_class(spec.variant)(**spec.options).to(device)
+        self.nets = self.variant.networks(spec.build_architecture())
+        check_networks(spec, self.nets)
+        to_device(self.nets, device)
+        self.generator = copy.deepcopy(self.nets.g).requires_grad_(False) if spec.training.ema else self.nets.g
         """The generator to evaluate: the weight average, if there is one."""
         self.optimizers = self.nets.optimizers = {
-            name: make_optimizer(network.parameters(), recipe.training, name, device)
+            name: make_optimizer(network.parameters(), spec.training, name, device)
             for name, network in self.nets.named_children()
             if any(True for _ in network.parameters())
         }
-        phases = self.variant.phases(recipe.training.d_steps)
-        self._contract = Contract(recipe, self.nets, phases)
-        self.feed = Feed(data, recipe.batch_size, recipe.seed, device)
-        self.cycle = Cycle(phases, self.variant.head_start() * self.feed.batches_per_epoch)
+        phases = self.variant.phases(spec.training.d_steps)
+        self._contract = Contract(spec, self.nets, phases)
+        self.feed = Feed(data, spec.batch_size, spec.seed, device)
+        self.ticks = Ticks(phases, self.variant.head_start() * self.feed.batches_per_epoch)
         self.steps: list[Callable[[], Update]] = [
             partial(self._update, phase, self._trained(phase)) for phase in phases
         ]
@@ -75,23 +75,23 @@ class Trainer:
         self._warm_up()
 
     def train(self, until: int, alive: Callable[[], None] = lambda: None) -> list[list[Update]]:
-        """Train up to `until` discriminator updates, with no read to the host. Returns each turn's updates."""
-        turns = []
-        with training_precision(self.recipe.training.precision):
+        """Train up to `until` discriminator updates, with no read to the host. Returns each tick's updates."""
+        ticks = []
+        with training_precision(self.spec.training.precision):
             while self.d_steps < until:
-                turns.append(self._turn())
+                ticks.append(self._tick())
                 epochs, rest = divmod(self.d_steps, self.feed.batches_per_epoch)
                 if not rest:
                     with torch.no_grad():
                         self.variant.after_epoch(self.nets, epochs)
                 alive()
-        return turns
+        return ticks
 
     def try_cycles(self, count: int) -> list[list[Update]]:
         """Run every phase, but no head start and no `after_epoch`. Only for trials that `restore` then undoes."""
-        self.d_steps = max(self.d_steps, self.cycle.lead)
-        with training_precision(self.recipe.training.precision):
-            return [self._turn() for _ in range(count * len(self.cycle.turns))]
+        self.d_steps = max(self.d_steps, self.ticks.head_start)
+        with training_precision(self.spec.training.precision):
+            return [self._tick() for _ in range(count * len(self.ticks.cycle))]
 
     def state(self) -> State:
         """A copy of everything that decides the rest of the run."""
@@ -134,11 +134,11 @@ class Trainer:
                 tensors |= {f"optimizer.{network}.{index}.{name}": value for name, value in entries.items()}
         return tensors
 
-    def _turn(self) -> list[Update]:
+    def _tick(self) -> list[Update]:
         self.feed.load(self.d_steps)
-        if self.recipe.training.decay != "none":
-            set_rates(self.optimizers, self.recipe.training, self.cycle.g_steps(self.d_steps))
-        updates = [self.steps[phase]() for phase in self.cycle.turn(self.d_steps)]
+        if self.spec.training.decay != "none":
+            set_rates(self.optimizers, self.spec.training, self.ticks.g_steps(self.d_steps))
+        updates = [self.steps[phase]() for phase in self.ticks.phases_at(self.d_steps)]
         self.d_steps += 1
         return updates
 
@@ -155,8 +155,8 @@ class Trainer:
         return [weight for name in phase.updates for weight in self.nets[name].parameters() if weight.requires_grad]
 
     def _update(self, phase: Phase, parameters: list[nn.Parameter]) -> Update:
-        training = self.recipe.training
-        z = draw_noise(training, self.recipe.batch_size, self.device)
+        training = self.spec.training
+        z = draw_noise(training, self.spec.batch_size, self.device)
         mixed = training.precision == "bf16"
         with torch.autocast(self.device.type, torch.bfloat16, cache_enabled=False) if mixed else nullcontext():
             with torch.set_grad_enabled("g" in phase.updates):
@@ -186,7 +186,7 @@ class Trainer:
 
     def _average(self) -> None:
         """The buffers are copied, and each evaluation then estimates them anew for the averaged weights."""
-        weight = 1 - self.recipe.training.ema
+        weight = 1 - self.spec.training.ema
         torch._foreach_lerp_(list(self.generator.parameters()), list(self.nets.g.parameters()), weight)
         for averaged, live in zip(self.generator.buffers(), self.nets.g.buffers(), strict=True):
             averaged.copy_(live)

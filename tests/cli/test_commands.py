@@ -125,7 +125,7 @@ def test_one_generator_scores_the_same_under_any_training_batch_size():
 
 def test_rescore_adds_scores_and_keeps_the_earlier_ones(monkeypatch):
     before = run(evaluate=FID, epochs=[1, 2])
-    monkeypatch.setattr("bench.runner.run.RunInProgress", None)
+    monkeypatch.setattr("bench.runner.run.TrainingRun", None)
     assert cli("rescore", "results/g", "--metrics", "kid,precision,is,class_coverage").exit_code == 0
     assert cli("rescore", "results/g", "--samples", 32).exit_code == 0
     after, scores = pd.read_parquet("results/g/results.parquet"), pd.read_parquet("results/g/scores.parquet")

@@ -123,11 +123,11 @@ def test_a_gpu_that_cannot_start_is_explained(monkeypatch):
 
 def test_a_full_gpu_is_explained(monkeypatch):
     monkeypatch.setattr("bench.runner.hardware.device_name", lambda device: "A100")
-    monkeypatch.setattr(conformance.Subject, "trainer", failing("CUDA out of memory."))
+    monkeypatch.setattr(conformance.VariantUnderTest, "trainer", failing("CUDA out of memory."))
     assert only(trials.updates(CUDA)).remedy.startswith("Free its memory")
 
 
 def test_a_failed_capture_is_only_a_note(monkeypatch):
     monkeypatch.setattr(capture, "can_capture", lambda device: True)
-    monkeypatch.setattr(capture, "speed_up", failing("capture failed", capture.CaptureBroke))
+    monkeypatch.setattr(capture, "try_capture", failing("capture failed", capture.CaptureBroke))
     assert [(each.verdict, each.text) for each in trials.updates(CPU)][1:] == [("note", "capture failed")]

@@ -8,7 +8,7 @@ from published import TEST, TRAIN, celeba_files, content_of, publish, stl_images
 from scipy.io import savemat
 from support import clothes, colour_clothes, encoded, idx_bytes, read, write
 
-from bench.data.catalog import NAMED
+from bench.data.catalog import KNOWN_DATASETS
 from bench.data.prepare import prepare
 from bench.data.spec import DataSpec
 
@@ -139,5 +139,5 @@ def test_celeba_takes_its_validation_split_and_an_attribute_as_the_class():
 
 
 def test_google_drive_is_no_data_sets_first_host():
-    firsts = [remote.urls[0] for named in NAMED.values() for remote in named.remotes]
+    firsts = [remote.urls[0] for named in KNOWN_DATASETS.values() for remote in named.remotes]
     assert [url for url in firsts if "drive." in url] == []

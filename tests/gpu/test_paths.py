@@ -10,7 +10,7 @@ from training_paths import PATHS, VARIANTS
 from bench.data.dataset import Subset
 from bench.runner.checkpoints import read_tensors, write_tensors
 from bench.train import feed
-from bench.train.capture import speed_up
+from bench.train.capture import try_capture
 
 pytestmark = pytest.mark.gpu
 
@@ -32,7 +32,7 @@ def captured(device):
 
     def capture(run):
         runs.append(run)
-        reason = speed_up(run) if device.type == "cuda" else speed_up(run, lambda trainer: list(trainer.steps))
+        reason = try_capture(run) if device.type == "cuda" else try_capture(run, lambda trainer: list(trainer.steps))
         assert reason is None
         return run
 
@@ -44,14 +44,14 @@ def captured(device):
 
 def cycles(run, count):
     """The weights after so many cycles past any head start, and a turn into the next."""
-    turns = run.train(run.cycle.lead + count * len(run.cycle.turns) + 1)
+    turns = run.train(run.ticks.head_start + count * len(run.cycle.turns) + 1)
     assert all(update.values.isfinite().all() for turn in turns for update in turn)
     return torch.cat([weight.detach().flatten() for weight in run.nets.parameters()])
 
 
 @pytest.mark.parametrize("path", PATHS + [path for path in MIXED if path not in PATHS], ids=str)
 def test_captured_and_resumed(path, device, captured, record_property):
-    """`speed_up` judges the graphs against eager steps. The figure is for a longer stretch, where rounding grows."""
+    """`try_capture` judges the graphs against eager steps. The figure is for a longer stretch, where rounding grows."""
     eager = path.trainer(device, **SIZE)
     start, expected = cycles(eager, 0), cycles(eager, 4)
     whole = captured(path.trainer(device, **SIZE))
@@ -80,7 +80,7 @@ def test_a_variant_that_reads_to_the_host_falls_back_to_eager(device):
     path = variant_file("reads.py", "def after_d_step(self, nets, loss):\n    loss.value.item()")
     run = trainer(str(path.resolve()), device=device)
     if device.type == "cuda":
-        assert "capture failed" in speed_up(run)
+        assert "capture failed" in try_capture(run)
     assert len(run.train(3)) == 3
 
 

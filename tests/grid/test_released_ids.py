@@ -24,6 +24,6 @@ def test_a_folder_of_the_release_keeps_its_ids(name):
 @pytest.mark.parametrize("name", RELEASED)
 def test_a_new_folder_gets_the_same_ids_unless_they_held_an_unread_value(name):
     for run, released in zip(planned_runs(GRIDS[name]), RELEASED[name], strict=True):
-        training = run.recipe.training
+        training = run.spec.training
         unread = training.optimizer == "rmsprop" and training.betas != (0.5, 0.999)
         assert (run.planned.run_id == released) != (unread or had_two_tanh(run))

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from bench.nets import ARCHITECTURES
-from bench.nets.pairs import on_both
+from bench.nets.pairs import joint_forward
 
 
 @pytest.mark.parametrize("norm", ["none", "layer", "batch", "spectral"])
@@ -16,7 +16,7 @@ def test_scores_gradients_and_state_equal_those_of_two_passes(architecture, norm
     joint.forward = Mock(wraps=joint.forward)
     real, fake = torch.randn(2, 5, 3, 16, 16, dtype=torch.float64)
     outcomes = []
-    for network, (first, second) in ((joint, on_both(joint, real, fake)), (apart, (apart(real), apart(fake)))):
+    for network, (first, second) in ((joint, joint_forward(joint, real, fake)), (apart, (apart(real), apart(fake)))):
         (first.square().mean() - second.mean()).backward()
         outcomes.append([first, second, *network.buffers(), *(weight.grad for weight in network.parameters())])
     torch.testing.assert_close(*outcomes)
@@ -28,11 +28,11 @@ def test_an_unknown_layer_sees_the_batches_apart():
         def forward(self, values):
             return values - values.mean()
 
-    scores = on_both(torch.nn.Sequential(Centred()), torch.ones(2), torch.zeros(2))
+    scores = joint_forward(torch.nn.Sequential(Centred()), torch.ones(2), torch.zeros(2))
     assert torch.cat(scores).tolist() == [0] * 4
 
 
 def test_a_layer_with_a_hook_gets_two_passes():
     layer = torch.nn.utils.spectral_norm(torch.nn.Linear(9, 9))
     apart, (real, fake) = copy.deepcopy(layer), torch.randn(2, 3, 9)
-    torch.testing.assert_close(on_both(layer, real, fake), (apart(real), apart(fake)))
+    torch.testing.assert_close(joint_forward(layer, real, fake), (apart(real), apart(fake)))

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bench.report.analysis.study import load_study
+from bench.report.analysis.study import load_results
 from bench.report.outline import Options, outline
 from bench.report.render.document import Findings, Picture, Table, with_file_names
 
@@ -18,7 +18,9 @@ AWKWARD = [
 class Report:
     def __init__(self, *folders, **options):
         self.parts = with_file_names(
-            outline(load_study(list(map(Path, folders)), options.get("superseded", False)), "title", Options(**options))
+            outline(
+                load_results(list(map(Path, folders)), options.get("superseded", False)), "title", Options(**options)
+            )
         )
         self.tables = {part.name: part for part in self.parts if isinstance(part, Table)}
         self.pictures = {part.name: part for part in self.parts if isinstance(part, Picture)}

@@ -13,7 +13,7 @@ from PIL import Image
 
 from bench.files import digest
 from bench.store.plan import Length, Plan, PlannedRun, real_sheet
-from bench.store.protocol import STANDARD_WEIGHTS, Measure, Score
+from bench.store.protocol import STANDARD_WEIGHTS, MetricRequest, Score
 from bench.store.record import (
     Accuracy,
     Clocks,
@@ -21,8 +21,8 @@ from bench.store.record import (
     Conditions,
     Divergence,
     Histogram,
+    MetricResult,
     Record,
-    Scored,
     Snapshot,
 )
 from bench.store.run_folder import RunFolder
@@ -67,7 +67,7 @@ class Run:
     @property
     def measure(self):
         extractor = {"features": "inception", "weights": self.weights} if self.metric == "fid" else {}
-        return Measure(metric=self.metric, samples=self.samples, reference="train", **extractor)
+        return MetricRequest(metric=self.metric, samples=self.samples, reference="train", **extractor)
 
 
 def seeds(variant, finals, **keys):
@@ -129,7 +129,7 @@ def _record(run):
             accuracy=Accuracy(d_accuracy=0.7, d_accuracy_real=0.8, d_accuracy_fake=0.6, d_auc=0.75),
             collapse=Collapse(collapsed=collapsed, collapse_step=run.collapse_step if collapsed else None),
             d_weights=Histogram(bound=0.05, counts=(1000 * bell).astype(int).tolist()),
-            scored=[Scored(measure=measure, scores=[score], seconds=1)],
+            scored=[MetricResult(measure=measure, scores=[score], seconds=1)],
         )
     return Record(snapshots=snapshots)
 

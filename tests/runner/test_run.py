@@ -64,7 +64,7 @@ def test_the_same_command_again_does_nothing(monkeypatch):
 
 def test_other_evaluation_settings_score_again_without_training(monkeypatch):
     first = run(evaluate=FID % ", every: 1 epoch")
-    monkeypatch.setattr("bench.runner.run.RunInProgress", None)
+    monkeypatch.setattr("bench.runner.run.TrainingRun", None)
     second = run(evaluate="{features: classifier, samples: 50, every: 1 epoch}")
     assert (first.fid_samples[0], second.fid_samples[0], second.fid_real_samples[0]) == (100, 50, 50)
     assert second.train_seconds[0] == first.train_seconds[0]

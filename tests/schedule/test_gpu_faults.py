@@ -18,7 +18,7 @@ from bench.runner.job import Job
 from bench.runner.run import execute
 from bench.runner.stopwatch import Stopwatch
 from bench.schedule import local
-from bench.schedule.slots import Machine
+from bench.schedule.slots import Resources
 from bench.schedule.task import Task
 from bench.store.record import Conditions
 from bench.store.run_folder import RunFolder
@@ -61,7 +61,7 @@ def test_the_runs_of_a_lost_gpu_go_to_the_others(broken, failures, monkeypatch):
     monkeypatch.setattr(local, "Worker", worker)
     monkeypatch.setattr(Task, "cost", lambda task: 1)
     tasks, display = [Task(None, MagicMock(folder=Path("run")), None)] * 6, MagicMock()
-    assert local.run_local(tasks, Machine({0: "a", 1: "b"}, 1, 2), display, False, list) == failures
+    assert local.run_local(tasks, Resources({0: "a", 1: "b"}, 1, 2), display, False, list) == failures
     assert display.finish.call_count == 6
 
 
@@ -81,7 +81,7 @@ def test_a_capture_that_breaks_goes_on_eagerly_in_a_new_worker_and_says_so():
         def networks(self, architecture):
             print("worker", os.getpid())
             torch.cuda.CUDAGraph, torch.cuda.graph, training.can_capture = object, graph, bool
-            training.speed_up = lambda run: capture.speed_up(run, lambda run: [*map(capture._as_graph, run.steps)])
+            training.try_capture = lambda run: capture.try_capture(run, lambda run: [*map(capture._as_graph, run.steps)])
             return super().networks(architecture)
     """
     result = cli("run", "--grid", grid(variants=f"./{write('mine.py', body)}"), *CPU)
@@ -100,7 +100,7 @@ def test_the_graphs_of_a_diverged_run_are_freed_without_a_collection(in_process,
         graphs.extend(map(weakref.ref, run.steps))
 
     monkeypatch.setattr(training, "can_capture", bool, raising=False)
-    monkeypatch.setattr(training, "speed_up", capture)
+    monkeypatch.setattr(training, "try_capture", capture)
     variant_file("nan.py", "def g_loss(self, nets, batch):\n    return Loss(batch.fake.sum() / 0)")
     gc.disable()
     try:

@@ -9,7 +9,7 @@ import torch
 from bench import InputError
 from bench.schedule import local, slots
 from bench.schedule.process import Worker
-from bench.schedule.slots import Machine, choose_gpus
+from bench.schedule.slots import Resources, choose_gpus
 from bench.schedule.task import Task
 
 
@@ -56,10 +56,12 @@ def test_devices_count_within_the_visible_ones_and_idle_ones_come_first(gpus):
 
 def test_cores_are_divided_among_runs(gpus):
     gpus("", 0)
-    shapes = [Machine.of(None, runs, threads, None) for runs, threads in ((100, None), (4, None), (1, None), (100, 4))]
+    shapes = [
+        Resources.of(None, runs, threads, None) for runs, threads in ((100, None), (4, None), (1, None), (100, 4))
+    ]
     assert [(len(machine.slots), machine.threads) for machine in shapes] == [(16, 1), (4, 4), (2, 8), (4, 4)]
     gpus("2,5", 2)
-    assert Machine.of(None, 100, None, 2).slots == ["2", "5", "2", "5"]
+    assert Resources.of(None, 100, None, 2).slots == ["2", "5", "2", "5"]
 
 
 def test_each_worker_sees_one_gpu(monkeypatch):
@@ -86,5 +88,5 @@ def test_slots_are_leased_and_the_longest_run_goes_first(monkeypatch):
     monkeypatch.setattr(local, "Worker", worker)
     monkeypatch.setattr(Task, "cost", lambda task: task.job)
     tasks = [Task(None, length, None) for length in (1, 9, 3, 2)]
-    assert local.run_local(tasks, Machine({0: "a", 1: "b"}, 1, 1), MagicMock(), False, list) == 0
+    assert local.run_local(tasks, Resources({0: "a", 1: "b"}, 1, 1), MagicMock(), False, list) == 0
     assert sorted(done.values()) == [[3, 2, 1], [9]]

@@ -9,8 +9,8 @@ def train(path):
     with fake_cuda() as rules:
         trainer = path.trainer(CUDA)
         trainer.steps = [rules.watching(step) for step in trainer.steps]
-        turns = trainer.try_cycles(1)
-        tensors = [*trainer.tensors().values(), *(update.values for turn in turns for update in turn)]
+        ticks = trainer.try_cycles(1)
+        tensors = [*trainer.tensors().values(), *(update.values for tick in ticks for update in tick)]
         assert {tensor.device for tensor in tensors} == {CUDA}
         assert rules.operations > 0
 

@@ -9,20 +9,20 @@ from bench import Phase
 from bench.data.dataset import Subset
 from bench.nets.layers import WEIGHTED
 from bench.runner.history import next_check
-from bench.train.capture import speed_up
-from bench.train.cycle import Cycle
+from bench.train.capture import try_capture
 from bench.train.feed import Feed
+from bench.train.ticks import Ticks
 from bench.train.trainer import Trainer
 
 
 @given(st.integers(1, 6), st.integers(1, 3), st.integers(1, 40))
-def test_the_cycle_counts_what_it_runs(d_steps, g_steps, turns):
-    cycle = Cycle([Phase(None, ("d",), d_steps), Phase(None, ("g",), g_steps)])
-    order = [phase for turn in range(turns) for phase in cycle.turn(turn)]
-    assert order == (([0] * d_steps + [1] * g_steps) * turns)[: len(order)]
-    assert (order.count(0), order.count(1)) == (turns, cycle.g_steps(turns))
-    needed = cycle.d_steps(turns)
-    assert cycle.g_steps(needed - 1) < turns <= cycle.g_steps(needed)
+def test_the_cycle_counts_what_it_runs(d_steps, g_steps, ticks):
+    cycle = Ticks([Phase(None, ("d",), d_steps), Phase(None, ("g",), g_steps)])
+    order = [phase for tick in range(ticks) for phase in cycle.phases_at(tick)]
+    assert order == (([0] * d_steps + [1] * g_steps) * ticks)[: len(order)]
+    assert (order.count(0), order.count(1)) == (ticks, cycle.g_steps(ticks))
+    needed = cycle.d_steps(ticks)
+    assert cycle.g_steps(needed - 1) < ticks <= cycle.g_steps(needed)
 
 
 @given(st.integers(0, 10**7), st.integers(2, 512))
@@ -112,8 +112,8 @@ def unordered_sums(run, seed):
 def test_rounding_in_bf16_neither_fails_a_good_capture_nor_hides_a_bad_one(seed):
     run = trainer(["nsgan", "wgan-gp", "began"][seed % 3], shape=(1, 16, 16), precision="bf16", d_steps=1)
     unordered_sums(run, seed)
-    assert "differ" in speed_up(run, [stale_noise, frozen_discriminator][seed % 2])
-    assert speed_up(run, lambda run: list(run.steps)) is None
+    assert "differ" in try_capture(run, [stale_noise, frozen_discriminator][seed % 2])
+    assert try_capture(run, lambda run: list(run.steps)) is None
 
 
 @pytest.mark.parametrize(
@@ -129,7 +129,7 @@ def test_rounding_in_bf16_neither_fails_a_good_capture_nor_hides_a_bad_one(seed)
 def test_captured_steps_are_kept_only_if_they_equal_eager_ones(capture, reason):
     run = trainer("nsgan")
     before, eager = run.state(), run.steps
-    found = speed_up(run, capture)
+    found = try_capture(run, capture)
     assert found is None if reason is None else reason in found
     assert (run.steps is eager) == bool(reason)
     assert same_tensors(run.state(), before)

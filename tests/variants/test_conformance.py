@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from bench.plugins.catalog import shipped_variants
-from bench.runner.conformance import CHECKS, Subject
+from bench.runner.conformance import CHECKS, VariantUnderTest
 from bench.train import trainer as trainer_module
 
 pytestmark = pytest.mark.parametrize("variant", shipped_variants())
@@ -12,15 +12,15 @@ pytestmark = pytest.mark.parametrize("variant", shipped_variants())
 
 @pytest.mark.parametrize("check", CHECKS)
 def test_conformance(variant, check):
-    assert check(Subject(variant)) is None
+    assert check(VariantUnderTest(variant)) is None
 
 
 def test_the_fast_path_equals_a_plain_loop(variant, monkeypatch):
     """Against contiguous weights, per-tensor optimisers and a backward pass through everything."""
 
     def build():
-        trainer = Subject(variant).trainer(d_steps=1, lr=1e-5)
-        trainer.d_steps = trainer.cycle.lead
+        trainer = VariantUnderTest(variant).trainer(d_steps=1, lr=1e-5)
+        trainer.d_steps = trainer.ticks.head_start
         return trainer
 
     def plain_optimizer(weights, training, *_):
@@ -30,12 +30,12 @@ def test_the_fast_path_equals_a_plain_loop(variant, monkeypatch):
     fast = build()
     fast.try_cycles(1)
     monkeypatch.setattr(trainer_module, "make_optimizer", plain_optimizer)
-    monkeypatch.setattr(trainer_module, "place", lambda network, device: None)
+    monkeypatch.setattr(trainer_module, "to_device", lambda network, device: None)
     plain = build()
     start, gradients = plain.state(), {}
     plain.feed.load(plain.d_steps)
     for phase in (phase for phase in plain.variant.phases(1) if phase.repeats):
-        z = trainer_module.draw_noise(plain.recipe.training, 16, plain.device)
+        z = trainer_module.draw_noise(plain.spec.training, 16, plain.device)
         fake = plain.nets.g(z) if "g" in phase.updates else plain.nets.g(z).detach()
         loss = phase.loss(plain.nets, trainer_module.Batch(plain.feed.batch / 127.5 - 1, fake, z))
         plain.nets.zero_grad()

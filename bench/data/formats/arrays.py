@@ -24,7 +24,7 @@ from bench.data.formats.splits import (
     without_ending,
     words,
 )
-from bench.data.pixels import SHAPES, LazyArray, Numbers, layouts_of, source_of_numbers
+from bench.data.pixels import SHAPES, LazyArray, RawArray, layouts_of, source_of_numbers
 from bench.data.source import Labels, Source, files_note, listing
 from bench.data.spec import Reading
 from bench.errors import InputError
@@ -200,8 +200,8 @@ def read(files: list[str], root: Path, reading: Reading) -> Source:
     elif bare := [entry for entry in train if labels[entry] is None]:
         labels, note = dict.fromkeys(labels), note or f"no labels, as {listing(bare)} has none"
 
-    def numbers(split: Sequence[_Entry]) -> list[Numbers]:
-        return [Numbers(str(entry.file / entry.key), entry.array, labels[entry]) for entry in split]
+    def numbers(split: Sequence[_Entry]) -> list[RawArray]:
+        return [RawArray(str(entry.file / entry.key), entry.array, labels[entry]) for entry in split]
 
     used = {*train, *test, *labelling.used}
     read = files_note(train, test, [entry for entry in entries if entry not in used])

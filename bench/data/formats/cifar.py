@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from bench.data.formats.splits import choose_splits, split_in
-from bench.data.pixels import Numbers, source_of_numbers
+from bench.data.pixels import RawArray, source_of_numbers
 from bench.data.source import Source, files_note
 from bench.data.spec import Reading
 from bench.errors import InputError
@@ -29,7 +29,7 @@ def _scan_pickle(path: Path) -> tuple[bytes, list[int]]:
     return pixels, labels
 
 
-def _batch(path: Path) -> Numbers:
+def _batch(path: Path) -> RawArray:
     try:
         if path.suffix == ".bin":
             # A record of CIFAR-100 has its coarse label before the fine one.
@@ -39,7 +39,7 @@ def _batch(path: Path) -> Numbers:
         else:
             content, labels = _scan_pickle(path)
             pixels = np.frombuffer(content, np.uint8)
-        return Numbers(str(path), pixels.reshape(len(labels), 3, 32, 32), list(map(str, labels)))
+        return RawArray(str(path), pixels.reshape(len(labels), 3, 32, 32), list(map(str, labels)))
     except ValueError:
         raise InputError(f"{path}: truncated, or not a CIFAR batch") from None
 

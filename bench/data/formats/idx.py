@@ -11,7 +11,7 @@ import numpy as np
 from bench.data.formats.archive import DAMAGE, check_expansion
 from bench.data.formats.classes import array_labels
 from bench.data.formats.splits import choose_splits, split_in
-from bench.data.pixels import Numbers, source_of_numbers
+from bench.data.pixels import RawArray, source_of_numbers
 from bench.data.source import Source, files_note, listing
 from bench.data.spec import Reading
 from bench.errors import InputError
@@ -62,7 +62,7 @@ def _labels(array: np.ndarray) -> list[str] | None:
     return array_labels(array) or (array_labels(array[:, 0]) if is_qmnist else None)
 
 
-def _numbers(paths: list[Path]) -> list[Numbers]:
+def _numbers(paths: list[Path]) -> list[RawArray]:
     if not paths:
         return []
     arrays = {path: parse(path) for path in paths}
@@ -70,7 +70,7 @@ def _numbers(paths: list[Path]) -> list[Numbers]:
     labels = _only({path: array for path, array in arrays.items() if _is_labels(path, array)}, "label")
     if images is None:
         raise InputError(f"{labels}: labels without an idx file of images beside them")
-    return [Numbers(str(images), arrays[images], _labels(arrays[labels]) if labels else None, is_emnist(images))]
+    return [RawArray(str(images), arrays[images], _labels(arrays[labels]) if labels else None, is_emnist(images))]
 
 
 def count(files: list[str]) -> int:

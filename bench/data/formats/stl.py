@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from bench.data.formats.splits import choose_splits, split_in
-from bench.data.pixels import Numbers, source_of_numbers
+from bench.data.pixels import RawArray, source_of_numbers
 from bench.data.source import Source, files_note
 from bench.data.spec import Reading
 from bench.errors import InputError
@@ -15,14 +15,14 @@ NAME = re.compile(r"(train|test|unlabeled)_[xy]\.bin$")
 SHAPE = (3, 96, 96)
 
 
-def _numbers(path: Path) -> Numbers:
+def _numbers(path: Path) -> RawArray:
     try:
         images = np.asarray(np.memmap(path, np.uint8, "r")).reshape(-1, *SHAPE)
     except ValueError:
         raise InputError(f"{path}: truncated, or not a file of STL-10") from None
     beside = path.with_name(f"{path.stem[:-1]}y.bin")
     labels = [str(label - 1) for label in beside.read_bytes()] if beside.exists() else None
-    return Numbers(str(path), images, labels, transposed=True)
+    return RawArray(str(path), images, labels, transposed=True)
 
 
 def _images(files: list[str]) -> list[Path]:

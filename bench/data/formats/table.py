@@ -11,7 +11,7 @@ from bench.data.formats.classes import LABEL_NAMES, are_measurements, cell_label
 from bench.data.formats.idx import is_emnist
 from bench.data.formats.splits import choose_files
 from bench.data.formats.text import Row, rows
-from bench.data.pixels import SMALLEST_SIDE, Numbers, source_of_numbers, square_shape
+from bench.data.pixels import SMALLEST_SIDE, RawArray, source_of_numbers, square_shape
 from bench.data.source import Source, files_note, listing
 from bench.data.spec import Reading
 from bench.errors import InputError
@@ -108,7 +108,7 @@ def _first_wide(top: list[Row], width: int) -> int | None:
     return next((at for at, (_, cells) in enumerate(top[:100]) if sum(map(bool, map(str.strip, cells))) >= width), None)
 
 
-def parse(path: Path, reading: Reading = Reading()) -> Numbers:  # noqa: B008 - it is frozen
+def parse(path: Path, reading: Reading = Reading()) -> RawArray:  # noqa: B008 - it is frozen
     table = rows(path, reading.encoding)
     top = list(islice(table, 2000))
     if (start := _first_wide(top, SMALLEST_SIDE**2)) is None:
@@ -129,7 +129,7 @@ def parse(path: Path, reading: Reading = Reading()) -> Numbers:  # noqa: B008 - 
         images.append(_pixels(f"{path}:{line}", cells, columns))
         if columns.label is not None:
             labels.append(_label(f"{path}:{line}", cells[columns.label]))
-    return Numbers(str(path), np.stack(images), None if are_measurements(labels) else labels or None, is_emnist(path))
+    return RawArray(str(path), np.stack(images), None if are_measurements(labels) else labels or None, is_emnist(path))
 
 
 def _is_wide(file: str, width: int, encoding: str | None = None) -> bool:

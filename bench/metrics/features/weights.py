@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 
-from bench.data.dataset import Dataset, Summary
+from bench.data.dataset import Dataset, DatasetInfo
 from bench.download import Remote
 from bench.errors import InputError
 from bench.files import cached_intact, file_sha256, is_intact
@@ -78,7 +78,7 @@ def require_packages(features: str) -> None:
         )
 
 
-def locate(features: str, file: Path | None, dataset: Summary | None) -> Weights | None:
+def locate(features: str, file: Path | None, dataset: DatasetInfo | None) -> Weights | None:
     """The weights to use, without fetching them; None for a classifier that is not trained yet."""
     require_packages(features)
     if file is not None:

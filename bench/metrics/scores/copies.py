@@ -4,9 +4,9 @@ import numpy as np
 import torch
 
 from bench.data.dataset import DATA_SEED
-from bench.metrics.comparison import Comparison
 from bench.metrics.features.extractor import Extractor
 from bench.metrics.features.thumbnails import Thumbnails
+from bench.metrics.inputs import MetricInputs
 from bench.metrics.neighbours import nearest
 from bench.store.protocol import Score
 
@@ -24,11 +24,11 @@ def copy_share(training: np.ndarray, fake: np.ndarray, device: torch.device) -> 
     return float((distances[:, 0] < RATIO**2 * distances[:, 1]).double().mean())
 
 
-def copies(comparison: Comparison) -> list[Score]:
-    extractor, real = Extractor("thumbnails", "", Thumbnails(), comparison.device), comparison.real
+def copies(inputs: MetricInputs) -> list[Score]:
+    extractor, real = Extractor("thumbnails", "", Thumbnails(), inputs.device), inputs.real
     training = real.memo.once("thumbnails", lambda: distinct_rows(real.training.features(extractor)))
     if len(training) < 2:
         return []
-    fake = comparison.fake.features(extractor)
+    fake = inputs.fake.features(extractor)
     fake = fake[np.random.default_rng(DATA_SEED).permutation(len(fake))[:CHECKED]]
-    return [comparison.score("copies", copy_share(training, fake, comparison.device), (real.training.count, len(fake)))]
+    return [inputs.score("copies", copy_share(training, fake, inputs.device), (real.training.count, len(fake)))]

@@ -1,21 +1,21 @@
 """FID (Heusel et al., arXiv:1706.08500), with its floor: the score of real images against other real images."""
 
-from bench.metrics.comparison import Comparison
 from bench.metrics.frechet import frechet_distance
+from bench.metrics.inputs import MetricInputs
 from bench.store.protocol import Score
 
 
-def fid(comparison: Comparison) -> list[Score]:
-    real, extractor = comparison.real, comparison.network
-    distance = frechet_distance(real.reference.moments(extractor), comparison.fake.moments(extractor))
+def fid(inputs: MetricInputs) -> list[Score]:
+    real, extractor = inputs.real, inputs.network
+    distance = frechet_distance(real.reference.moments(extractor), inputs.fake.moments(extractor))
     if real.floor is None:
-        return [comparison.score("fid", distance)]
+        return [inputs.score("fid", distance)]
     first, second = real.floor
     floor = real.memo.once(
         ("fid", extractor.name, extractor.weights),
         lambda: frechet_distance(first.moments(extractor), second.moments(extractor)),
     )
-    return [comparison.score("fid", distance), comparison.score("fid_floor", floor, (first.count, second.count))]
+    return [inputs.score("fid", distance), inputs.score("fid_floor", floor, (first.count, second.count))]
 
 
 def rank_notice(real: int | None, fake: int | None, features: int) -> str | None:

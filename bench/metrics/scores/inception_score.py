@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bench.metrics.comparison import Comparison
+from bench.metrics.inputs import MetricInputs
 from bench.store.protocol import Score
 
 SPLITS, SEED = 10, 2020
@@ -22,10 +22,10 @@ def split_scores(logits: Tensor) -> np.ndarray:
     return np.array(scores)
 
 
-def inception_score(comparison: Comparison) -> list[Score]:
-    logits = comparison.network.logits(comparison.fake.features(comparison.network))
+def inception_score(inputs: MetricInputs) -> list[Score]:
+    logits = inputs.network.logits(inputs.fake.features(inputs.network))
     if logits is None:
         return []
-    scores, counts = split_scores(logits), (None, comparison.fake.count)
-    spread = [comparison.score("is_std", scores.std(), counts)] if len(scores) > 1 else []
-    return [comparison.score("is", scores.mean(), counts), *spread]
+    scores, counts = split_scores(logits), (None, inputs.fake.count)
+    spread = [inputs.score("is_std", scores.std(), counts)] if len(scores) > 1 else []
+    return [inputs.score("is", scores.mean(), counts), *spread]

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bench.metrics.comparison import Comparison
+from bench.metrics.inputs import MetricInputs
 from bench.store.protocol import Score
 
 SUBSETS, SUBSET_SIZE, SEED = 100, 1000, 2020
@@ -32,8 +32,8 @@ def kernel_distance(real: np.ndarray, fake: np.ndarray, device: torch.device) ->
     )
 
 
-def kid(comparison: Comparison) -> list[Score]:
-    real, fake = (side.features(comparison.network) for side in (comparison.real.reference, comparison.fake))
-    estimates = kernel_distance(real, fake, comparison.device)
-    spread = [comparison.score("kid_std", estimates.std())] if len(estimates) > 1 else []
-    return [comparison.score("kid", estimates.mean()), *spread]
+def kid(inputs: MetricInputs) -> list[Score]:
+    real, fake = (side.features(inputs.network) for side in (inputs.real.reference, inputs.fake))
+    estimates = kernel_distance(real, fake, inputs.device)
+    spread = [inputs.score("kid_std", estimates.std())] if len(estimates) > 1 else []
+    return [inputs.score("kid", estimates.mean()), *spread]

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from bench.metrics.comparison import Comparison
+from bench.metrics.inputs import MetricInputs
 from bench.metrics.neighbours import nearest, squared_distances
 from bench.store.protocol import Score
 
@@ -32,12 +32,12 @@ def manifold_metrics(real: np.ndarray, fake: np.ndarray, device: torch.device) -
     }
 
 
-def manifold(metric: str, comparison: Comparison) -> list[Score]:
-    real, fake, extractor = comparison.real.reference, comparison.fake, comparison.network
+def manifold(metric: str, inputs: MetricInputs) -> list[Score]:
+    real, fake, extractor = inputs.real.reference, inputs.fake, inputs.network
     if min(real.count, fake.count) <= DENSITY_K:
         return []
     values = fake.once(
         ("manifold", real, extractor),
-        lambda: manifold_metrics(real.features(extractor), fake.features(extractor), comparison.device),
+        lambda: manifold_metrics(real.features(extractor), fake.features(extractor), inputs.device),
     )
-    return [comparison.score(metric, values[metric])]
+    return [inputs.score(metric, values[metric])]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bench.metrics.comparison import Comparison
+from bench.metrics.inputs import MetricInputs
 from bench.metrics.samples import SampleSet
 from bench.store.protocol import Score
 
@@ -37,47 +37,47 @@ def matched_share(points: np.ndarray, centres: np.ndarray, sigma: float) -> floa
     return float(np.minimum(np.bincount(mode[good]) / len(points), 1 / len(centres)).sum())
 
 
-def _mixture(comparison: Comparison) -> tuple[np.ndarray, np.ndarray, float]:
-    dataset = comparison.real.dataset
+def _mixture(inputs: MetricInputs) -> tuple[np.ndarray, np.ndarray, float]:
+    dataset = inputs.real.dataset
     assert dataset
     assert dataset.sigma
-    return np.concatenate(list(comparison.fake.batches())), np.array(dataset.centres), dataset.sigma
+    return np.concatenate(list(inputs.fake.batches())), np.array(dataset.centres), dataset.sigma
 
 
-def matched(comparison: Comparison) -> list[Score]:
-    return [comparison.score("matched", matched_share(*_mixture(comparison)), (None, comparison.fake.count))]
+def matched(inputs: MetricInputs) -> list[Score]:
+    return [inputs.score("matched", matched_share(*_mixture(inputs)), (None, inputs.fake.count))]
 
 
-def _class_counts(comparison: Comparison, samples: SampleSet) -> np.ndarray:
-    logits = comparison.network.logits(np.array(samples.features(comparison.network)))
+def _class_counts(inputs: MetricInputs, samples: SampleSet) -> np.ndarray:
+    logits = inputs.network.logits(np.array(samples.features(inputs.network)))
     assert logits is not None
     return np.bincount(logits.argmax(1).numpy(), minlength=logits.shape[1])
 
 
-def modes(comparison: Comparison) -> list[Score]:
-    dataset = comparison.real.dataset
+def modes(inputs: MetricInputs) -> list[Score]:
+    dataset = inputs.real.dataset
     assert dataset
     if dataset.sigma:
-        values = mixture_modes(*_mixture(comparison))
+        values = mixture_modes(*_mixture(inputs))
     else:
-        counts = _class_counts(comparison, comparison.fake)
+        counts = _class_counts(inputs, inputs.fake)
         counts = counts[[int(dataset.classes[mode]) for mode in dataset.kept_classes]]
         even = np.full(len(counts), 1 / len(counts))
         values = {"modes": int(np.count_nonzero(counts))} | (
             {"reverse_kl": reverse_kl(counts, even)} if counts.any() else {}
         )
-    return [comparison.score(name, value, (None, comparison.fake.count)) for name, value in values.items()]
+    return [inputs.score(name, value, (None, inputs.fake.count)) for name, value in values.items()]
 
 
-def class_coverage(comparison: Comparison) -> list[Score]:
+def class_coverage(inputs: MetricInputs) -> list[Score]:
     """Both sides are labelled by the classifier, so that its own errors cancel."""
-    dataset = comparison.real.dataset
+    dataset = inputs.real.dataset
     assert dataset
-    real, fake = (_class_counts(comparison, side) for side in (comparison.real.reference, comparison.fake))
+    real, fake = (_class_counts(inputs, side) for side in (inputs.real.reference, inputs.fake))
     kept = [index for index in dataset.kept_classes if real[index]]
     if not kept:
         return []
     covered = fake[kept] / fake.sum() >= COVERED_SHARE * real[kept] / real.sum()
     # Half a count for a class without real images keeps the divergence finite.
     shares = np.maximum(real, 0.5) / np.maximum(real, 0.5).sum()
-    return [comparison.score("class_coverage", covered.mean()), comparison.score("class_kl", reverse_kl(fake, shares))]
+    return [inputs.score("class_coverage", covered.mean()), inputs.score("class_kl", reverse_kl(fake, shares))]

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from bench.errors import InputError
-from bench.metrics.comparison import Comparison
 from bench.metrics.histograms import LEVELS, Histograms
+from bench.metrics.inputs import MetricInputs
 from bench.metrics.samples import SampleSet
 from bench.metrics.sfd import diagonal_distance
 from bench.store.protocol import Score
@@ -33,29 +33,29 @@ def histograms(samples: SampleSet, device: torch.device) -> Histograms:
     return samples.once("histograms", lambda: Histograms(samples.batches(), device))
 
 
-def _both(comparison: Comparison) -> tuple[Histograms, Histograms]:
-    real, fake = (histograms(side, comparison.device) for side in (comparison.real.reference, comparison.fake))
+def _both(inputs: MetricInputs) -> tuple[Histograms, Histograms]:
+    real, fake = (histograms(side, inputs.device) for side in (inputs.real.reference, inputs.fake))
     if real.shape != fake.shape:
         raise InputError(f"pixel distances need one shape, not {real.shape} and {fake.shape}; give size and channels")
     return real, fake
 
 
-def sfd(comparison: Comparison) -> list[Score]:
-    scores = [comparison.score("sfd", simplified_frechet_distance(*_both(comparison)))]
-    if pair := comparison.real.floor:
-        floor = simplified_frechet_distance(*(histograms(side, comparison.device) for side in pair))
-        scores.append(comparison.score("sfd_floor", floor, (pair[0].count, pair[1].count)))
+def sfd(inputs: MetricInputs) -> list[Score]:
+    scores = [inputs.score("sfd", simplified_frechet_distance(*_both(inputs)))]
+    if pair := inputs.real.floor:
+        floor = simplified_frechet_distance(*(histograms(side, inputs.device) for side in pair))
+        scores.append(inputs.score("sfd_floor", floor, (pair[0].count, pair[1].count)))
     return scores
 
 
-def emd(comparison: Comparison) -> list[Score]:
-    return [comparison.score("emd", earth_movers_distance(*_both(comparison)))]
+def emd(inputs: MetricInputs) -> list[Score]:
+    return [inputs.score("emd", earth_movers_distance(*_both(inputs)))]
 
 
-def jsd(comparison: Comparison) -> list[Score]:
+def jsd(inputs: MetricInputs) -> list[Score]:
     """Between the intensities of all pixels together."""
-    return [comparison.score("jsd", jensen_shannon(*(side.shares.mean(0).double() for side in _both(comparison))))]
+    return [inputs.score("jsd", jensen_shannon(*(side.shares.mean(0).double() for side in _both(inputs))))]
 
 
-def jsd_pixel(comparison: Comparison) -> list[Score]:
-    return [comparison.score("jsd_pixel", jensen_shannon(*(side.shares for side in _both(comparison))))]
+def jsd_pixel(inputs: MetricInputs) -> list[Score]:
+    return [inputs.score("jsd_pixel", jensen_shannon(*(side.shares for side in _both(inputs))))]

@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bench.report.analysis.scales import Scale
+from bench.report.analysis.comparable import ComparableScores
 from bench.report.analysis.seeds import Seeds, tally
 from bench.report.analysis.statistics import Verdict, judge
-from bench.report.analysis.study import Study
+from bench.report.analysis.study import LoadedResults
 
 
 @dataclass(frozen=True)
 class Contest:
-    scale: Scale
+    comparable: ComparableScores
     dataset: str
     batch_size: int
     length: str
@@ -25,17 +25,17 @@ class Contest:
         return f"batch {self.batch_size}, {self.length}"
 
 
-def hold_contests(study: Study, scales: Sequence[Scale]) -> list[Contest]:
+def hold_contests(study: LoadedResults, comparable_scores: Sequence[ComparableScores]) -> list[Contest]:
     fields: dict[tuple, dict[str, Seeds]] = defaultdict(dict)
-    for scale in scales:
-        rows = scale.final(study)
+    for comparable in comparable_scores:
+        rows = comparable.final(study)
         for key, seeds in tally(rows, ["dataset_arm", "batch_size", "length", "variant_arm"], "value").items():
-            fields[(scale, *key[:-1])][key[-1]] = seeds
+            fields[(comparable, *key[:-1])][key[-1]] = seeds
     held = {key: arms for key, arms in fields.items() if any(seeds.values for seeds in arms.values())}
     losses = [
         {name: seeds.losses(key[0].sign) for name, seeds in arms.items() if seeds.count} for key, arms in held.items()
     ]
     return [
-        Contest(scale, dataset, batch_size, length, arms, verdict)
-        for ((scale, dataset, batch_size, length), arms), verdict in zip(held.items(), judge(losses), strict=True)
+        Contest(comparable, dataset, batch_size, length, arms, verdict)
+        for ((comparable, dataset, batch_size, length), arms), verdict in zip(held.items(), judge(losses), strict=True)
     ]

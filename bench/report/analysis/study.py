@@ -24,7 +24,7 @@ SCORE = [*RUN, "d_steps", "metric", *PROTOCOL]
 
 
 @dataclass(frozen=True)
-class Study:
+class LoadedResults:
     results: pd.DataFrame
     """Each row once. It gains `folder`, `path`, `conditions`, and its length as text (`length`) and as `size`."""
     timings: pd.DataFrame
@@ -33,7 +33,7 @@ class Study:
     """Likewise once for each set of conditions. It gains `best`, the row's `fid_best` under the score's protocol."""
     history: pd.DataFrame
     waiting: int = 0
-    search: "Study | None" = None
+    search: "LoadedResults | None" = None
     """The trials of tuning. They are no seeds, so the frames above never hold them."""
     unscored: int = 0
     """Finished rows that wait for a score."""
@@ -57,14 +57,16 @@ class Study:
         longest = rows["size"] == rows.groupby(["in_steps", *CELL[:-1]])["size"].transform("max")
         return rows[longest.groupby([rows.dataset_arm, rows.batch_size, rows.length]).transform("any").astype(bool)]
 
-    def where(self, **values: object) -> "Study":
+    def where(self, **values: object) -> "LoadedResults":
         def part(frame: pd.DataFrame) -> pd.DataFrame:
             for column, value in values.items():
                 frame = frame[frame[column] == value]
             return frame
 
         search = self.search.where(**values) if self.search else None
-        return Study(part(self.results), part(self.timings), part(self.scores), part(self.history), search=search)
+        return LoadedResults(
+            part(self.results), part(self.timings), part(self.scores), part(self.history), search=search
+        )
 
 
 def last_finished(results: pd.DataFrame) -> pd.DataFrame:
@@ -131,10 +133,10 @@ def first_of(frame: pd.DataFrame, keys: list[str], *before: pd.Series) -> pd.Dat
     return frame.loc[order.index].drop_duplicates(keys).sort_index()
 
 
-def _once(results: pd.DataFrame, scores: pd.DataFrame, history: pd.DataFrame) -> Study:
+def _once(results: pd.DataFrame, scores: pd.DataFrame, history: pd.DataFrame) -> LoadedResults:
     """A run that two folders share is one seed, not two; its outcome in one outranks a failure in the other."""
     row = [*RUN, "trial", "length"]
-    return Study(
+    return LoadedResults(
         first_of(results, row, results.status == "failed"),
         first_of(results[results.status != "failed"], [*row, "conditions"]),
         first_of(scores, [*SCORE, "conditions"]),
@@ -171,7 +173,7 @@ def _frames(path: Path, found: Results, superseded: bool) -> list[pd.DataFrame]:
     return [frame.assign(folder=frame.run_id.map(names).fillna(str(path))) for frame in frames]
 
 
-def load_study(folders: Sequence[Path], superseded: bool = False) -> Study:
+def load_results(folders: Sequence[Path], superseded: bool = False) -> LoadedResults:
     found = {folder: read_tables(folder) for folder in folders}
     precedence = {str(folder): index for index, folder in enumerate(sorted(found, key=Path.resolve))}
     parts = zip(*(_frames(folder, each, superseded) for folder, each in found.items()), strict=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from bench.report.analysis.study import Study, keys_of
+from bench.report.analysis.study import LoadedResults, keys_of
 from bench.report.analysis.wording import counted, listed, sentences
 from bench.report.render.cells import MISSING, whole
 from bench.report.render.document import Cell, Table
@@ -45,7 +45,7 @@ def differences_note(rows: pd.DataFrame) -> str:
     return f"Besides their objective, the arms differ in {listed(list(dict.fromkeys(keys)))}."
 
 
-def tuning_note(study: Study, rows: pd.DataFrame) -> str:
+def tuning_note(study: LoadedResults, rows: pd.DataFrame) -> str:
     """Which of the rows' arms were tuned, and with what budget."""
     search = ["dataset_arm", "batch_size", "variant_arm"]
     tuned = keys_of(rows[rows.role == "winner"], search)
@@ -65,7 +65,7 @@ def tuning_note(study: Study, rows: pd.DataFrame) -> str:
     )
 
 
-def settings_tables(study: Study, dataset: str) -> Iterator[Table]:
+def settings_tables(study: LoadedResults, dataset: str) -> Iterator[Table]:
     arms: dict[str, pd.DataFrame] = {}
     for name, rows in study.results.groupby("variant_arm", sort=False):
         split = rows.settings.nunique() > 1

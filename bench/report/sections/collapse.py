@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from bench.report.analysis.seeds import Seeds
-from bench.report.analysis.study import Study, last_finished
+from bench.report.analysis.study import LoadedResults, last_finished
 from bench.report.analysis.wording import sentences
 from bench.report.render.cells import MISSING, ROW_TITLES, number, over_seeds, whole
 from bench.report.render.document import Cell, Table
@@ -16,7 +16,7 @@ DISTANCES = {"jsd": "JSD", "emd": "EMD", "sfd": "SFD"}
 FEWEST_RUNS, RESAMPLES = 10, 2000
 
 
-def _split_runs(study: Study) -> pd.DataFrame:
+def _split_runs(study: LoadedResults) -> pd.DataFrame:
     """Each run with its `outcome`, and the step at which it is split, if any run at its batch size collapsed."""
     runs = last_finished(study.results)
     cases = [runs.collapsed.eq(True), runs.never_diverse.eq(True), runs.collapsed.eq(False)]
@@ -25,7 +25,7 @@ def _split_runs(study: Study) -> pd.DataFrame:
     return runs.assign(outcome=outcome, split=step.fillna(step.groupby(runs.batch_size).transform("median")))
 
 
-def collapse_tables(study: Study, dataset: str) -> Iterator[Table]:
+def collapse_tables(study: LoadedResults, dataset: str) -> Iterator[Table]:
     """As Table 4 of the SFGAN paper."""
     runs, run = _split_runs(study), ["variant_arm", "run_id"]
     checks = study.history[[*run, "d_steps", "g_steps", *DISTANCES]].dropna()
@@ -66,7 +66,7 @@ def _correlations(values: np.ndarray) -> np.ndarray:
     return (ranks[..., :1] * ranks[..., 1:]).sum(-2)
 
 
-def signal_tables(study: Study, dataset: str) -> Iterator[Table]:
+def signal_tables(study: LoadedResults, dataset: str) -> Iterator[Table]:
     """The detector reads SFD, so its verdicts would favour SFD. The classifier's do not."""
     titles = dict(reversed(DISTANCES.items())) | {"jsd_pixel": "JSD by pixel"}
     runs = last_finished(pd.concat([each.results for each in (study, study.search) if each], ignore_index=True))

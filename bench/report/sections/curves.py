@@ -7,11 +7,11 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
 
-from bench.report.analysis.scales import Scale
+from bench.report.analysis.comparable import ComparableScores
+from bench.report.analysis.score_curves import TimedCurves, curves_of, progress
 from bench.report.analysis.statistics import pareto_front
-from bench.report.analysis.study import Study
+from bench.report.analysis.study import LoadedResults
 from bench.report.analysis.timing import timed_note
-from bench.report.analysis.tracks import Race, progress, tracks_of
 from bench.report.analysis.wording import sentences
 from bench.report.render.canvas import NEUTRAL, Canvas, Look
 from bench.report.render.document import Picture
@@ -29,11 +29,11 @@ def by_batch(points: pd.DataFrame) -> pd.DataFrame:
     return points.assign(panel=[f"batch {size}" for size in points.batch_size])
 
 
-def step_figures(study: Study, scale: Scale, dataset: str) -> Iterator[Picture]:
-    if not (points := progress(tracks_of(scale.once, study.results), scale.sign)).empty:
-        caption = f"{scale.heading}, against generator updates on {dataset}: {scale.protocol}. {MEDIANS}"
-        lines = Lines(by_batch(points.assign(x=points.g_steps)), ("generator updates", scale.title))
-        yield Picture(f"{scale.metric}-by-step-{dataset}", caption, lines)
+def step_figures(study: LoadedResults, comparable: ComparableScores, dataset: str) -> Iterator[Picture]:
+    if not (points := progress(curves_of(comparable.once, study.results), comparable.sign)).empty:
+        caption = f"{comparable.heading}, against generator updates on {dataset}: {comparable.protocol}. {MEDIANS}"
+        lines = Lines(by_batch(points.assign(x=points.g_steps)), ("generator updates", comparable.title))
+        yield Picture(f"{comparable.metric}-by-step-{dataset}", caption, lines)
 
 
 def _draw_pareto(points: pd.DataFrame, scale_title: str, sign: int, canvas: Canvas) -> Figure:
@@ -64,23 +64,23 @@ def _draw_pareto(points: pd.DataFrame, scale_title: str, sign: int, canvas: Canv
     return figure
 
 
-def race_figures(race: Race) -> Iterator[Picture]:
-    scale, dataset = race.scale, race.dataset
-    if (points := progress(race.arms, scale.sign)).empty:
+def timed_figures(timed: TimedCurves) -> Iterator[Picture]:
+    comparable, dataset = timed.comparable, timed.dataset
+    if (points := progress(timed.arms, comparable.sign)).empty:
         return
     caption = sentences(
-        f"Quality against cost on {dataset}. {scale.heading}: {scale.protocol}.",
+        f"Quality against cost on {dataset}. {comparable.heading}: {comparable.protocol}.",
         "Each point is a variant's median over seeds at one batch size, at the end of training or at an evaluation",
         "on the Pareto front (the line, with numbered points): nothing that takes less time scores better.",
     )
-    draw = partial(_draw_pareto, points, scale.title, scale.sign)
-    yield Picture(f"pareto-{scale.metric}-{dataset}", sentences(caption, race.note), draw)
-    caption = f"{scale.heading}, against training time on {dataset}: {scale.protocol}. {MEDIANS}"
-    lines = Lines(by_batch(points.assign(x=points.train_seconds)), (SECONDS, scale.title), x_logarithmic=None)
-    yield Picture(f"{scale.metric}-by-time-{dataset}", sentences(caption, race.note), lines)
+    draw = partial(_draw_pareto, points, comparable.title, comparable.sign)
+    yield Picture(f"pareto-{comparable.metric}-{dataset}", sentences(caption, timed.note), draw)
+    caption = f"{comparable.heading}, against training time on {dataset}: {comparable.protocol}. {MEDIANS}"
+    lines = Lines(by_batch(points.assign(x=points.train_seconds)), (SECONDS, comparable.title), x_logarithmic=None)
+    yield Picture(f"{comparable.metric}-by-time-{dataset}", sentences(caption, timed.note), lines)
 
 
-def time_figures(study: Study, dataset: str) -> Iterator[Picture]:
+def time_figures(study: LoadedResults, dataset: str) -> Iterator[Picture]:
     """Against each axis that the grid sweeps; a grid that sweeps neither gets the one against batch size."""
     finished = study.timings[study.timings.status == "ok"]
     for (conditions, in_steps), rows in finished.groupby(["conditions", "in_steps"], sort=False):

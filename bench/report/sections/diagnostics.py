@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from bench.report.analysis.seeds import tally
-from bench.report.analysis.study import ROW, RUN, Study
+from bench.report.analysis.study import ROW, RUN, LoadedResults
 from bench.report.analysis.wording import sentences
 from bench.report.render.cells import LEGEND, ROW_TITLES, over_seeds, pivot
 from bench.report.render.document import Cell, Table
@@ -23,7 +23,7 @@ def _cells(rows: pd.DataFrame, titles: dict[str, str]) -> dict[tuple, Cell]:
     }
 
 
-def accuracy_tables(study: Study, dataset: str) -> Iterator[Table]:
+def accuracy_tables(study: LoadedResults, dataset: str) -> Iterator[Table]:
     """One for each revision of the measure. A run that was lost has none, and counts in all."""
     rows = study.results
     revisions = rows.d_accuracy_revision.fillna(1).where(rows.status == "ok")
@@ -39,7 +39,7 @@ def accuracy_tables(study: Study, dataset: str) -> Iterator[Table]:
         yield pivot(f"accuracy-{dataset}", caption, ROW_TITLES, _cells(own, ACCURACIES))
 
 
-def dynamics_tables(study: Study, dataset: str) -> Iterator[Table]:
+def dynamics_tables(study: LoadedResults, dataset: str) -> Iterator[Table]:
     row = [*RUN, "length"]
     ends = study.final[[*row, "d_steps"]].rename(columns={"d_steps": "end"})
     late = study.history[[*RUN, "d_steps", *NOISES]].merge(ends).query("end / 2 < d_steps <= end")

@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from bench.report.analysis.budgets import Budgets
+from bench.report.analysis.comparable import ComparableScores
 from bench.report.analysis.contests import Contest
-from bench.report.analysis.scales import Scale
+from bench.report.analysis.score_curves import Arm
 from bench.report.analysis.statistics import LEVEL, seeds_needed
-from bench.report.analysis.study import Study, keys_of
-from bench.report.analysis.tracks import Arm
+from bench.report.analysis.study import LoadedResults, keys_of
 from bench.report.analysis.wording import counted, listed, sentences
 from bench.report.render.cells import over_seeds, rounded
 from bench.report.sections.standings import ranks_across
@@ -17,7 +17,7 @@ from bench.report.sections.trouble import troubles
 MOST_NAMES = 4
 
 
-def standing(study: Study) -> str:
+def standing(study: LoadedResults) -> str:
     counts = {**study.results.status.value_counts(), "still waiting": study.waiting}
     counts["tuning trials"] = len(study.search.results) if study.search else 0
     return f"Rows: {', '.join(f'{count:,} {status}' for status, count in counts.items() if count)}."
@@ -45,7 +45,7 @@ def _evidence(contest: Contest, tested: int) -> str:
 
 def _outcome(contest: Contest, tested: int) -> str:
     verdict, leader = contest.verdict, contest.verdict.leader
-    score = f"{contest.scale.title} {over_seeds(contest.arms[leader]).text}"
+    score = f"{contest.comparable.title} {over_seeds(contest.arms[leader]).text}"
     if verdict.lead is None:
         return f"{leader} has {score}, and no rival."
     if verdict.winner:
@@ -56,16 +56,16 @@ def _outcome(contest: Contest, tested: int) -> str:
         )
     tied = [name for name, place in verdict.places.items() if place == verdict.places[leader]]
     if len(tied) > 1:
-        return f"no winner. In {contest.scale.title}, {listed(tied, MOST_NAMES)} share the first place."
+        return f"no winner. In {contest.comparable.title}, {listed(tied, MOST_NAMES)} share the first place."
     return f"no winner. {leader} ranks first, with {score}. {_evidence(contest, tested)}"
 
 
 def contest_findings(contests: Sequence[Contest], dataset: str) -> Iterator[str]:
     tested = sum(bool(each.verdict.lead and each.verdict.lead.adjusted is not None) for each in contests)
     own = [contest for contest in contests if contest.dataset == dataset]
-    protocols = Counter(scale.metric for scale in {contest.scale for contest in own})
+    protocols = Counter(comparable.metric for comparable in {contest.comparable for contest in own})
     for contest in own:
-        protocol = f" ({contest.scale.on(dataset).protocol})" if protocols[contest.scale.metric] > 1 else ""
+        protocol = f" ({contest.comparable.on(dataset).protocol})" if protocols[contest.comparable.metric] > 1 else ""
         absent = [name for name in contest.arms if name not in contest.verdict.places]
         yield sentences(
             f"At {contest.terms}{protocol}: {_outcome(contest, tested)}",
@@ -84,37 +84,39 @@ def _lowest(medians: dict[Arm, float | None], sign: int) -> tuple[str, float] | 
 
 def time_findings(budgets: Budgets, say_which: bool) -> Iterator[str]:
     """`say_which` adds the protocol and the conditions, where a data set has several."""
-    race, scale = budgets.race, budgets.race.scale
-    if len(race.arms) < 2:
+    timed, comparable = budgets.timed, budgets.timed.comparable
+    if len(timed.arms) < 2:
         return
     within: dict[tuple[str, float, int], str] = {}
     for limit, arms in budgets.within.items():
-        if lead := _lowest({arm: seeds.median(scale.sign) for arm, seeds in arms.items()}, scale.sign):
+        if lead := _lowest({arm: seeds.median(comparable.sign) for arm, seeds in arms.items()}, comparable.sign):
             seen = sum(bool(seeds.count) for seeds in arms.values())
             among = f"; {seen} of {len(arms)} arms had a score by then" if seen < len(arms) else ""
             within.setdefault((*lead, seen), f"{rounded(lead[1])} within {limit:,g} s ({lead[0]}{among})")
     first = _lowest({arm: seeds.median() for arm, seeds in budgets.reaching.items()}, 1)
     if within or first:
         yield sentences(
-            f"By training time, the best median {scale.title} is {listed(list(within.values()))}." if within else "",
-            f"First to {scale.title} {budgets.target:,g}: {first[0]}, in {rounded(first[1])} s." if first else "",
+            f"By training time, the best median {comparable.title} is {listed(list(within.values()))}."
+            if within
+            else "",
+            f"First to {comparable.title} {budgets.target:,g}: {first[0]}, in {rounded(first[1])} s." if first else "",
             "These orders are not tested.",
-            f"Scored with {scale.protocol}." if say_which else "",
-            race.note if say_which or race.contended else "",
+            f"Scored with {comparable.protocol}." if say_which else "",
+            timed.note if say_which or timed.contended else "",
         )
 
 
-def rank_findings(scale: Scale, contests: Sequence[Contest]) -> Iterator[str]:
+def rank_findings(comparable: ComparableScores, contests: Sequence[Contest]) -> Iterator[str]:
     for (batch_size, length), arms in ranks_across(contests).items():
         means = {name: sum(own.values()) / len(own) for name, own in arms.items()}
         best = [name for name, mean in means.items() if mean == min(means.values())]
         yield (
-            f"At batch {batch_size}, {length}, the best mean rank in {scale.title} over {len(arms[best[0]])} data sets "
+            f"At batch {batch_size}, {length}, the best mean rank in {comparable.title} over {len(arms[best[0]])} data sets "
             f"is {means[best[0]]:.2f} of {len(arms)}, by {listed(best, MOST_NAMES)}. This is not tested."
         )
 
 
-def trouble_findings(study: Study) -> Iterator[str]:
+def trouble_findings(study: LoadedResults) -> Iterator[str]:
     kinds: dict[str, Counter[str]] = defaultdict(Counter)
     for trouble in troubles(study):
         kinds[trouble.kind][trouble.run[1]] += 1

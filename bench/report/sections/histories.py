@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bench.report.analysis.study import Study, last_finished
+from bench.report.analysis.study import LoadedResults, last_finished
 from bench.report.render.canvas import NEUTRAL, Canvas, Look
 from bench.report.render.document import Picture
 from bench.report.render.lines import fit_axis, joined
@@ -101,7 +101,7 @@ def _panels(history: pd.DataFrame, kind: Kind, collapses: pd.DataFrame) -> list[
     return [Panel(variant, runs[variant], steps.get(variant, [])) for variant in history.variant_arm.unique()]
 
 
-def history_figures(study: Study, dataset: str, batch_size: int) -> Iterator[Picture]:
+def history_figures(study: LoadedResults, dataset: str, batch_size: int) -> Iterator[Picture]:
     """Of a study with that one batch size."""
     collapses = last_finished(study.results).dropna(subset="collapse_step")
     for kind in (LOSSES, ACCURACY, BALANCE, DISTANCES):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bench.report.analysis.study import Study
+from bench.report.analysis.study import LoadedResults
 from bench.report.render.cells import MISSING, number
 from bench.report.render.document import Cell, Table
 
@@ -66,7 +66,7 @@ def _modes_tables(datasets: set[str]) -> Iterator[Table]:
         yield Table("published-modes", MODES_CAPTION, ["Model", "Published by", *titles], rows)
 
 
-def published_tables(study: Study) -> list[Table]:
+def published_tables(study: LoadedResults) -> list[Table]:
     """For those of the study's data sets that have any."""
     datasets = set(study.results.dataset)
     return [*_fid_tables(datasets), *_modes_tables(datasets)]

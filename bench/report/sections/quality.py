@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pandas as pd
 
+from bench.report.analysis.comparable import ComparableScores, comparable_scores
 from bench.report.analysis.contests import Contest
-from bench.report.analysis.scales import Scale, scales
 from bench.report.analysis.seeds import tally
 from bench.report.analysis.statistics import seeds_needed
-from bench.report.analysis.study import ROW, Study
+from bench.report.analysis.study import ROW, LoadedResults
 from bench.report.analysis.wording import sentences
 from bench.report.render.cells import LEGEND, MISSING, ROW_TITLES, over_seeds, pivot, whole
 from bench.report.render.document import Cell, Table
@@ -54,54 +54,58 @@ def _verdict_note(contests: Sequence[Contest]) -> str:
     return f"Too few seeds to tell a winner: that takes {seeds_needed()} for each variant." if leads else ""
 
 
-def headline_tables(study: Study, headlines: Sequence[Scale], contests: Sequence[Contest]) -> Iterator[Table]:
+def headline_tables(
+    study: LoadedResults, headlines: Sequence[ComparableScores], contests: Sequence[Contest]
+) -> Iterator[Table]:
     """The score at the end of training."""
-    for scale in headlines:
-        if (rows := scale.final(study)).empty:
+    for comparable in headlines:
+        if (rows := comparable.final(study)).empty:
             continue
-        held = [contest for contest in contests if contest.scale is scale]
+        held = [contest for contest in contests if contest.comparable is comparable]
         winners = {(each.verdict.winner, each.batch_size, each.length, each.dataset) for each in held}
         seeds = tally(rows, [*ROW, "dataset_arm"], "value")
         cells = {key: over_seeds(each, bold=key in winners) for key, each in seeds.items()}
         caption = sentences(
-            f"{scale.heading}, at the end of training: {scale.protocol}.",
+            f"{comparable.heading}, at the end of training: {comparable.protocol}.",
             LEGEND,
-            CAVEATS.get(scale.metric, ""),
+            CAVEATS.get(comparable.metric, ""),
             _verdict_note(held),
             differences_note(rows),
             tuning_note(study, rows),
-            scale.floors(study),
+            comparable.floors(study),
         )
-        yield replace(_by_dataset(f"{scale.metric}-final", caption, rows, cells), main=True)
+        yield replace(_by_dataset(f"{comparable.metric}-final", caption, rows, cells), main=True)
 
 
-def best_tables(study: Study, headlines: Sequence[Scale]) -> Iterator[Table]:
-    for scale in headlines:
-        if (rows := scale.final(study)).best.isna().all():
+def best_tables(study: LoadedResults, headlines: Sequence[ComparableScores]) -> Iterator[Table]:
+    for comparable in headlines:
+        if (rows := comparable.final(study)).best.isna().all():
             continue
         caption = sentences(
-            f"{scale.heading}, at each run's best evaluation: {scale.protocol}.",
+            f"{comparable.heading}, at each run's best evaluation: {comparable.protocol}.",
             "The score itself chose the evaluation, so this is optimistic, and no winner is declared on it.",
             LEGEND,
             differences_note(rows),
             tuning_note(study, rows),
         )
         cells = {key: over_seeds(seeds) for key, seeds in tally(rows, [*ROW, "dataset_arm"], "best").items()}
-        yield _by_dataset(f"{scale.metric}-best", caption, rows, cells)
+        yield _by_dataset(f"{comparable.metric}-best", caption, rows, cells)
 
 
-def metric_tables(study: Study, dataset: str) -> Iterator[Table]:
+def metric_tables(study: LoadedResults, dataset: str) -> Iterator[Table]:
     """Every metric at every length; a table for each sample count and reference."""
     for _, scores in study.scores.groupby(["samples", "reference"], sort=False):
         cells: dict[tuple, Cell] = {}
         notes: dict[str, list[str]] = {}
-        for scale in scales(scores):
-            taken = any(scale.title in titles for titles in notes.values())
-            title = f"{scale.title}, weights {scale.scores.weights.iloc[0][:8]}" if taken else scale.title
-            if not (rows := scale.valued(study.results)).empty:
+        for comparable in comparable_scores(scores):
+            taken = any(comparable.title in titles for titles in notes.values())
+            title = (
+                f"{comparable.title}, weights {comparable.scores.weights.iloc[0][:8]}" if taken else comparable.title
+            )
+            if not (rows := comparable.valued(study.results)).empty:
                 cells |= {(*key, UPDATES): cell for key, cell in _updates(rows, ROW).items()}
                 cells |= {(*key, title): over_seeds(seeds) for key, seeds in tally(rows, ROW, "value").items()}
-                notes.setdefault(scale.protocol, []).append(title)
+                notes.setdefault(comparable.protocol, []).append(title)
         if cells:
             protocols = (f"{', '.join(titles)}: {text}." for text, titles in notes.items())
             caption = sentences(f"Every score on {dataset}.", *protocols, LEGEND)

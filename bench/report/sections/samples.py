@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from bench.errors import InputError
-from bench.report.analysis.study import Study
+from bench.report.analysis.study import LoadedResults
 from bench.report.analysis.wording import counted
 from bench.report.render.canvas import LINE, Canvas
 from bench.report.render.document import Picture
@@ -37,7 +37,7 @@ class Shown:
     folder: RunFolder
 
 
-def _shown_runs(study: Study) -> list[Shown]:
+def _shown_runs(study: LoadedResults) -> list[Shown]:
     finished = study.results[study.results.status == "ok"]
     rows = finished.sort_values(["size", "seed"], ascending=[False, True]).drop_duplicates("variant_arm").sort_index()
     return [
@@ -79,14 +79,14 @@ def _draw_tiles(rows: list[tuple[str, list[Tile]]], side: float, corner: bool, c
     return figure
 
 
-def _subject(study: Study) -> tuple[str, str]:
+def _subject(study: LoadedResults) -> tuple[str, str]:
     """The figures' name and what they show. Only mixtures have `high_quality`."""
     if study.history.high_quality.notna().any() or study.scores.metric.eq("high_quality").any():
         return "mixture", "Generated points (blue) over the real mixture (grey)"
     return "samples", "Samples from fixed noise"
 
 
-def sample_figures(study: Study, dataset: str, batch_size: int) -> Iterator[Picture]:
+def sample_figures(study: LoadedResults, dataset: str, batch_size: int) -> Iterator[Picture]:
     """Of a study with that one batch size. A folder without its runs has no sheets to show."""
     runs = [run for run in _shown_runs(study) if run.folder.sheet(run.d_steps).exists()]
     if not runs:
@@ -114,7 +114,7 @@ def _draw_weights(histograms: dict[str, Histogram], canvas: Canvas) -> Figure:
     return figure
 
 
-def snapshot_figures(study: Study, dataset: str, batch_size: int) -> Iterator[Picture]:
+def snapshot_figures(study: LoadedResults, dataset: str, batch_size: int) -> Iterator[Picture]:
     """Of a study with that one batch size."""
     histograms: dict[str, Histogram] = {}
     rows: list[tuple[str, list[Tile]]] = []

@@ -6,11 +6,11 @@ from itertools import groupby
 
 import numpy as np
 
+from bench.report.analysis.comparable import ComparableScores
 from bench.report.analysis.contests import Contest
-from bench.report.analysis.scales import Scale
 from bench.report.analysis.seeds import Seeds
 from bench.report.analysis.statistics import LEVEL, Claim, margin, places
-from bench.report.analysis.study import Study
+from bench.report.analysis.study import LoadedResults
 from bench.report.analysis.wording import listed, sentences
 from bench.report.render.cells import LEGEND, MISSING, ROW_TITLES, number, over_seeds, rounded, whole
 from bench.report.render.document import Cell, Table
@@ -49,24 +49,24 @@ def _standing_rows(contest: Contest) -> Iterator[list[Cell | str]]:
             whole(numbers.get(name)),
             over_seeds(seeds, bold=name == verdict.winner),
             _interval(seeds),
-            number(seeds.median(contest.scale.sign)),
+            number(seeds.median(contest.comparable.sign)),
             _spans(behind) or ("too few seeds" if untested else "none" if claims else MISSING),
         ]
 
 
-def standings_table(scale: Scale, contests: Sequence[Contest]) -> Table:
+def standings_table(comparable: ComparableScores, contests: Sequence[Contest]) -> Table:
     """Of one data set."""
     dataset = contests[0].dataset
     caption = sentences(
-        f"Standings on {dataset}. {scale.heading}: {scale.protocol}.",
+        f"Standings on {dataset}. {comparable.heading}: {comparable.protocol}.",
         "Variants are numbered by the mean rank of their seeds; diverged seeds rank worst, there and in the median.",
         LEGEND,
         f"The interval is Student's, for that mean. “Ahead of” lists the numbers that a variant beats by {TEST}.",
         "A winner, in bold, must also pass a correction for the number of data sets and batch sizes.",
     )
-    header = [*ROW_TITLES, "No.", scale.title, f"{1 - LEVEL:.0%} interval", "Median", "Ahead of"]
+    header = [*ROW_TITLES, "No.", comparable.title, f"{1 - LEVEL:.0%} interval", "Median", "Ahead of"]
     rows = [row for contest in contests for row in _standing_rows(contest)]
-    return Table(f"standings-{scale.metric}-{dataset}", caption, header, rows)
+    return Table(f"standings-{comparable.metric}-{dataset}", caption, header, rows)
 
 
 def _pair_row(contest: Contest, pair: tuple[str, str], claim: Claim) -> list[Cell | str]:
@@ -81,14 +81,16 @@ def _pair_row(contest: Contest, pair: tuple[str, str], claim: Claim) -> list[Cel
     ]
 
 
-def pair_tables(scale: Scale, contests: Sequence[Contest]) -> Iterator[Table]:
+def pair_tables(comparable: ComparableScores, contests: Sequence[Contest]) -> Iterator[Table]:
     """Of one data set."""
     dataset = contests[0].dataset
     rows = [_pair_row(contest, *item) for contest in contests for item in contest.verdict.pairs.items()]
     if rows:
-        caption = f"Every pair of variants on {dataset}, compared in {scale.title} ({scale.protocol}) by {TEST}."
+        caption = (
+            f"Every pair of variants on {dataset}, compared in {comparable.title} ({comparable.protocol}) by {TEST}."
+        )
         header = ["Variant", "Rival", *ROW_TITLES[1:], "p", "Adjusted p", "Verdict"]
-        yield Table(f"pairs-{scale.metric}-{dataset}", caption, header, rows, csv_only=len(rows) > MOST_PAIRS)
+        yield Table(f"pairs-{comparable.metric}-{dataset}", caption, header, rows, csv_only=len(rows) > MOST_PAIRS)
 
 
 def ranks_across(contests: Sequence[Contest]) -> dict[tuple[int, str], dict[str, dict[str, float]]]:
@@ -104,13 +106,13 @@ def ranks_across(contests: Sequence[Contest]) -> dict[tuple[int, str], dict[str,
     for terms, held in rounds.items():
         names = [name for name in held[0].verdict.places if all(name in each.verdict.places for each in held)]
         if len(held) > 1 and len(names) > 1:
-            on = {c.dataset: places({name: c.arms[name].losses(c.scale.sign) for name in names}) for c in held}
+            on = {c.dataset: places({name: c.arms[name].losses(c.comparable.sign) for name in names}) for c in held}
             own = {name: {dataset: on[dataset][name] for dataset in on} for name in names}
             ranks[terms] = dict(sorted(own.items(), key=lambda item: sum(item[1].values())))
     return ranks
 
 
-def rank_tables(study: Study, scale: Scale, contests: Sequence[Contest]) -> Iterator[Table]:
+def rank_tables(study: LoadedResults, comparable: ComparableScores, contests: Sequence[Contest]) -> Iterator[Table]:
     ranks = ranks_across(contests)
     datasets = list(dict.fromkeys(name for arms in ranks.values() for own in arms.values() for name in own))
     rows: list[list[Cell | str]] = [
@@ -132,9 +134,9 @@ def rank_tables(study: Study, scale: Scale, contests: Sequence[Contest]) -> Iter
             if name not in ranks.get((contest.batch_size, contest.length), contest.arms)
         }
         caption = sentences(
-            f"Ranks across data sets by {scale.title} ({scale.protocol}); 1 is best, and diverged seeds rank worst.",
+            f"Ranks across data sets by {comparable.title} ({comparable.protocol}); 1 is best, and diverged seeds rank worst.",
             "They describe these runs and are no test.",
             f"Left out where a data set lacks them: {listed(list(absent))}." if absent else "",
             tuning_note(study, study.final[study.final.dataset_arm.isin(datasets)]),
         )
-        yield Table(f"ranks-{scale.metric}", caption, [*ROW_TITLES, *datasets, "Mean rank"], rows)
+        yield Table(f"ranks-{comparable.metric}", caption, [*ROW_TITLES, *datasets, "Mean rank"], rows)

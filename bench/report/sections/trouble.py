@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bench.report.analysis.study import ARM, RUN, Study, last_finished
+from bench.report.analysis.study import ARM, RUN, LoadedResults, last_finished
 from bench.report.render.cells import whole
 from bench.report.render.document import Cell, Table
 
@@ -21,7 +21,7 @@ class Trouble:
     detail: str
 
 
-def troubles(study: Study) -> Iterator[Trouble]:
+def troubles(study: LoadedResults) -> Iterator[Trouble]:
     lost = study.results[study.results.status != "ok"].drop_duplicates([*RUN, "status"])
     for row in lost[[*KEY, "status", "error"]].itertuples(index=False):
         error = row.error if len(row.error) <= LONGEST_ERROR else f"{row.error[:LONGEST_ERROR]}..."
@@ -36,7 +36,7 @@ def troubles(study: Study) -> Iterator[Trouble]:
             yield Trouble(row[:5], "copied training images", f"{row.copies:.0%} of its samples copy a training image")
 
 
-def trouble_tables(study: Study) -> Iterator[Table]:
+def trouble_tables(study: LoadedResults) -> Iterator[Table]:
     runs: dict[tuple, list[str]] = defaultdict(list)
     for trouble in troubles(study):
         runs[trouble.run].append(trouble.detail)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from bench.report.analysis.scales import Scale, scales
+from bench.report.analysis.comparable import ComparableScores, comparable_scores
 from bench.report.analysis.seeds import Seeds, tally
 from bench.report.analysis.statistics import expected_best
-from bench.report.analysis.study import ROW, Study
+from bench.report.analysis.study import ROW, LoadedResults
 from bench.report.analysis.timing import timed_note
 from bench.report.analysis.wording import listed, sentences
 from bench.report.render.cells import LEGEND, MISSING, ROW_TITLES, number, over_seeds, whole
@@ -37,9 +37,11 @@ def _curves(trials: pd.DataFrame, sign: int) -> pd.DataFrame:
     return curves.assign(panel="batch " + curves.batch_size.astype(str) + ", " + curves.length)
 
 
-def _figures(search: Study, scale: Scale, trials: pd.DataFrame, dataset: str) -> Iterator[Picture]:
-    curves, label = _curves(trials, scale.sign), f"expected best {scale.title}"
-    subject = f"Expected best {scale.title} on {dataset} ({scale.protocol}) against"
+def _figures(
+    search: LoadedResults, comparable: ComparableScores, trials: pd.DataFrame, dataset: str
+) -> Iterator[Picture]:
+    curves, label = _curves(trials, comparable.sign), f"expected best {comparable.title}"
+    subject = f"Expected best {comparable.title} on {dataset} ({comparable.protocol}) against"
     caption = f"{subject} the number of trials. {EXPECTED}"
     yield Picture(f"tuning-by-trials-{dataset}", caption, Lines(curves, ("trials", label), x_ticks=True))
     counts = trials[trials.status != "failed"].groupby(ROW).size()
@@ -57,10 +59,14 @@ def _figures(search: Study, scale: Scale, trials: pd.DataFrame, dataset: str) ->
             yield Picture(f"tuning-by-time-{dataset}", caption, lines)
 
 
-def _table(study: Study, scale: Scale, trials: pd.DataFrame, dataset: str) -> Table:
+def _table(study: LoadedResults, comparable: ComparableScores, trials: pd.DataFrame, dataset: str) -> Table:
     winners = study.results[study.results.role == "winner"]
-    same = study.scores.merge(scale.scores[["metric", "features", "weights", "reference", "samples"]].head(1))
-    fresh = {} if same.empty else tally(Scale(scale.metric, scale.title, same).valued(winners), ROW, "value")
+    same = study.scores.merge(comparable.scores[["metric", "features", "weights", "reference", "samples"]].head(1))
+    fresh = (
+        {}
+        if same.empty
+        else tally(ComparableScores(comparable.metric, comparable.title, same).valued(winners), ROW, "value")
+    )
     rows: list[list[Cell | str]] = []
     for key, own in trials.groupby(ROW, sort=False):
         (seeds,), default = tally(own, [], "value").values(), tally(own[own.trial == 0], [], "value").get((), Seeds())
@@ -73,13 +79,13 @@ def _table(study: Study, scale: Scale, trials: pd.DataFrame, dataset: str) -> Ta
                 key[2],
                 *map(whole, (len(own), seeds.diverged, seeds.failed)),
                 Cell("diverged", {"": None}) if default.diverged else number(default.mean),
-                number(min(seeds.values, key=lambda value: scale.sign * value, default=None)),
+                number(min(seeds.values, key=lambda value: comparable.sign * value, default=None)),
                 over_seeds(fresh.get(key, Seeds())),
                 MISSING if won.empty else f"trial {won.trial.iloc[0]:.0f}: {spelled_out(chosen)}",
             ]
         )
     caption = sentences(
-        f"Random search on {dataset}. {scale.heading}: {scale.protocol}.",
+        f"Random search on {dataset}. {comparable.heading}: {comparable.protocol}.",
         "“Defaults” and “Best trial” are single runs on the search seed, and the best is optimistic:",
         "quote the winner's score on fresh seeds.",
         LEGEND,
@@ -88,11 +94,13 @@ def _table(study: Study, scale: Scale, trials: pd.DataFrame, dataset: str) -> Ta
     return Table(f"tuning-{dataset}", caption, header, rows)
 
 
-def tuning_parts(study: Study, dataset: str) -> Iterator[Table | Picture]:
+def tuning_parts(study: LoadedResults, dataset: str) -> Iterator[Table | Picture]:
     """By the score that chose the winner. On points, results without a matched share were tuned by the reverse KL."""
     if (search := study.search) is None:
         return
-    for scale in scales(search.scores, ["fid", "matched"]) or scales(search.scores, ["reverse_kl"]):
-        if (trials := scale.valued(search.results)).value.notna().any():
-            yield _table(study, scale, trials, dataset)
-            yield from _figures(search, scale, trials, dataset)
+    for comparable in comparable_scores(search.scores, ["fid", "matched"]) or comparable_scores(
+        search.scores, ["reverse_kl"]
+    ):
+        if (trials := comparable.valued(search.results)).value.notna().any():
+            yield _table(study, comparable, trials, dataset)
+            yield from _figures(search, comparable, trials, dataset)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from bench.store.plan import PlannedRun
-from bench.store.protocol import Measure
+from bench.store.protocol import MetricRequest
 from bench.store.record import Heartbeat, Record
 from bench.store.run_folder import RunFolder
 
@@ -18,7 +18,7 @@ SECONDS_PER_SAMPLE_OTHERWISE = 0.06
 
 
 def work_left(
-    cost: float, record: Record, stops: Sequence[int], measures: tuple[Measure, ...], after: int = 0
+    cost: float, record: Record, stops: Sequence[int], measures: tuple[MetricRequest, ...], after: int = 0
 ) -> float:
     """Rough CPU seconds of the work that remains beyond `after` discriminator updates, at `cost` for each."""
     stops = record.open_stops(stops, measures)
@@ -30,7 +30,7 @@ def work_left(
 
 
 @dataclass(frozen=True)
-class Standing:
+class RunStatus:
     run: PlannedRun
     folder: RunFolder
     record: Record
@@ -39,7 +39,7 @@ class Standing:
     damaged: tuple[Path, ...] = ()
 
     @classmethod
-    def of(cls, run: PlannedRun, results: Path) -> "Standing":
+    def of(cls, run: PlannedRun, results: Path) -> "RunStatus":
         folder = RunFolder.of(results, run.run_id)
         if not folder.path.exists():
             return cls(run, folder, Record(), "waiting")
@@ -78,23 +78,23 @@ class Standing:
         return 0, 0
 
 
-def seconds_left(standings: Sequence[Standing]) -> float | None:
+def seconds_left(run_statuses: Sequence[RunStatus]) -> float | None:
     """At the pace of each cell's own runs, else of all, with as many at once as now. None before any pace is known."""
 
     def cell(run: PlannedRun) -> tuple[str, str, int]:
         return run.variant_arm, run.dataset_arm, run.batch_size
 
     paces: dict[object, list[tuple[float, float]]] = defaultdict(list)
-    for standing in standings:
-        if (pace := standing.pace())[1]:
-            for key in (cell(standing.run), None):
+    for run_status in run_statuses:
+        if (pace := run_status.pace())[1]:
+            for key in (cell(run_status.run), None):
                 paces[key].append(pace)
     if not paces:
         return None
     ratios = {key: sum(real for real, _ in each) / sum(guess for _, guess in each) for key, each in paces.items()}
     left = [
         each.work(each.record, each.progress.d_steps if each.progress else 0) * ratios.get(cell(each.run), ratios[None])
-        for each in standings
+        for each in run_statuses
         if each.state in ("running", "waiting")
     ]
-    return max([sum(left) / max(sum(each.state == "running" for each in standings), 1), *left])
+    return max([sum(left) / max(sum(each.state == "running" for each in run_statuses), 1), *left])

@@ -12,7 +12,7 @@ from bench.store.protocol import Reference, Score
 
 
 @dataclass(frozen=True)
-class RealSide:
+class RealSamples:
     reference: SampleSet
     training: SampleSet
     """All that the generator may have seen."""
@@ -22,7 +22,7 @@ class RealSide:
     memo: Memo = field(default_factory=Memo)
 
     @classmethod
-    def of(cls, dataset: Dataset, samples: int, reference: Reference) -> "RealSide":
+    def of(cls, dataset: Dataset, samples: int, reference: Reference) -> "RealSamples":
         def cached_set(subset: Subset) -> SampleSet:
             return SampleSet.of(subset, digest(dataset.folder.name, subset.rows.tobytes().hex()))
 
@@ -33,8 +33,8 @@ class RealSide:
 
 
 @dataclass(frozen=True)
-class Comparison:
-    real: RealSide
+class MetricInputs:
+    real: RealSamples
     fake: SampleSet
     device: torch.device
     extractor: Extractor | None = None

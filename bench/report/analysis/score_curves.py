@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from bench.report.analysis.scales import Scale
+from bench.report.analysis.comparable import ComparableScores
 from bench.report.analysis.seeds import Seeds
-from bench.report.analysis.study import Study, keys_of
+from bench.report.analysis.study import LoadedResults, keys_of
 from bench.report.analysis.timing import contended, timed_note
 
 Arm = tuple[str, int]
@@ -18,7 +18,7 @@ Arm = tuple[str, int]
 
 
 @dataclass(frozen=True)
-class Track:
+class ScoreCurve:
     d_steps: np.ndarray
     g_steps: np.ndarray
     seconds: np.ndarray
@@ -27,7 +27,7 @@ class Track:
     diverged_second: float = math.inf
 
 
-def tracks_of(scores: pd.DataFrame, results: pd.DataFrame) -> dict[Arm, list[Track]]:
+def curves_of(scores: pd.DataFrame, results: pd.DataFrame) -> dict[Arm, list[ScoreCurve]]:
     """Of one data set and one scale. A run that failed is missing, since nobody knows how it would have gone on."""
     run = ["variant_arm", "batch_size", "run_id"]
     points: dict[tuple, list[tuple]] = defaultdict(list)
@@ -36,69 +36,69 @@ def tracks_of(scores: pd.DataFrame, results: pd.DataFrame) -> dict[Arm, list[Tra
     scored = {key[:2] for key in points}
     finished = set(keys_of(results[results.status == "ok"], run[:2]))
     last = results.sort_values("size", kind="stable").drop_duplicates(run, keep="last").sort_index()
-    tracks: dict[Arm, list[Track]] = defaultdict(list)
+    seed_curves: dict[Arm, list[ScoreCurve]] = defaultdict(list)
     for end in last[[*run, "status", "d_steps", "train_seconds"]].itertuples(index=False):
-        track = Track(*np.array(sorted(points[end[:3]]), float).reshape(-1, 4).T)
-        if end.status == "ok" and len(track.values):
-            tracks[end[:2]].append(track)
+        curve = ScoreCurve(*np.array(sorted(points[end[:3]]), float).reshape(-1, 4).T)
+        if end.status == "ok" and len(curve.values):
+            seed_curves[end[:2]].append(curve)
         elif end.status == "diverged" and (end[:2] in scored or end[:2] not in finished):
-            tracks[end[:2]].append(replace(track, diverged_step=end.d_steps, diverged_second=end.train_seconds))
-    return dict(tracks)
+            seed_curves[end[:2]].append(replace(curve, diverged_step=end.d_steps, diverged_second=end.train_seconds))
+    return dict(seed_curves)
 
 
-def progress(arms: dict[Arm, list[Track]], sign: int) -> pd.DataFrame:
+def progress(arms: dict[Arm, list[ScoreCurve]], sign: int) -> pd.DataFrame:
     """At each evaluation the median and the range of the seeds. An arm ends once half of its seeds have diverged."""
     rows = []
-    for (variant, batch_size), tracks in arms.items():
+    for (variant, batch_size), seed_curves in arms.items():
         evaluations: dict[float, list[tuple]] = defaultdict(list)
-        for track in tracks:
-            for step, *point in zip(track.d_steps, track.g_steps, track.seconds, track.values, strict=True):
+        for curve in seed_curves:
+            for step, *point in zip(curve.d_steps, curve.g_steps, curve.seconds, curve.values, strict=True):
                 evaluations[step].append(tuple(point))
         for step, points in sorted(evaluations.items()):
             g_steps, seconds, values = zip(*points, strict=True)
-            diverged = sum(track.diverged_step <= step and step not in track.d_steps for track in tracks)
+            diverged = sum(curve.diverged_step <= step and step not in curve.d_steps for curve in seed_curves)
             if (median := Seeds(values, diverged).median(sign)) is not None:
                 rows.append((variant, batch_size, max(g_steps), np.median(seconds), median, min(values), max(values)))
     return pd.DataFrame(rows, columns=["variant_arm", "batch_size", "g_steps", "train_seconds", "y", "low", "high"])
 
 
-def score_within(tracks: Sequence[Track], seconds: float) -> Seeds:
+def score_within(seed_curves: Sequence[ScoreCurve], seconds: float) -> Seeds:
     """Each seed's last evaluation by then. Nothing unless every seed has one: the quick ones must not stand for all."""
-    alive = [track for track in tracks if track.diverged_second > seconds]
-    reached = [track.values[track.seconds <= seconds] for track in alive]
+    alive = [curve for curve in seed_curves if curve.diverged_second > seconds]
+    reached = [curve.values[curve.seconds <= seconds] for curve in alive]
     if not all(map(len, reached)):
         return Seeds()
-    return Seeds(tuple(float(values[-1]) for values in reached), len(tracks) - len(alive))
+    return Seeds(tuple(float(values[-1]) for values in reached), len(seed_curves) - len(alive))
 
 
-def seconds_to(tracks: Sequence[Track], target: float, sign: int) -> Seeds:
+def seconds_to(seed_curves: Sequence[ScoreCurve], target: float, sign: int) -> Seeds:
     """The time of each seed's first evaluation that meets the target. One that never does counts as diverged."""
-    times = [track.seconds[sign * track.values <= sign * target] for track in tracks]
+    times = [curve.seconds[sign * curve.values <= sign * target] for curve in seed_curves]
     reached = tuple(float(each[0]) for each in times if len(each))
-    return Seeds(reached, len(tracks) - len(reached))
+    return Seeds(reached, len(seed_curves) - len(reached))
 
 
 @dataclass(frozen=True)
-class Race:
+class TimedCurves:
     """The runs on one data set whose scores and times may both be compared."""
 
-    scale: Scale
+    comparable: ComparableScores
     dataset: str
-    arms: dict[Arm, list[Track]]
+    arms: dict[Arm, list[ScoreCurve]]
     failed: dict[Arm, int]
     contended: set[Arm]
     note: str
     """How it was timed."""
 
 
-def races(study: Study, scale: Scale, dataset: str) -> Iterator[Race]:
+def timed_curves(study: LoadedResults, comparable: ComparableScores, dataset: str) -> Iterator[TimedCurves]:
     failed = study.results[study.results.status == "failed"]
     failures = failed.groupby(["variant_arm", "batch_size"]).run_id.nunique().to_dict()
     timings = study.timings[~study.timings.run_id.isin(failed.run_id)]
     # A run that was resumed elsewhere belongs with the conditions of its last row, which name both.
     last = timings.sort_values("size", kind="stable").groupby(["folder", "run_id"]).conditions.transform("last")
     for conditions, rows in timings.groupby(last, sort=False):
-        arms = tracks_of(scale.scores[scale.scores.conditions == conditions], rows)
-        if any(len(track.values) for tracks in arms.values() for track in tracks):
+        arms = curves_of(comparable.scores[comparable.scores.conditions == conditions], rows)
+        if any(len(curve.values) for seed_curves in arms.values() for curve in seed_curves):
             shared = contended(rows, ["variant_arm", "batch_size"])
-            yield Race(scale, dataset, arms, failures, shared, timed_note(conditions, rows))
+            yield TimedCurves(comparable, dataset, arms, failures, shared, timed_note(conditions, rows))

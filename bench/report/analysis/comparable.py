@@ -6,7 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from bench.report.analysis.study import CELL, PROTOCOL, RUN, Study, first_of
+from bench.report.analysis.study import CELL, PROTOCOL, RUN, LoadedResults, first_of
 from bench.store.protocol import metric_title
 
 LOWER_IS_BETTER = "fid", "kid", "sfd", "emd", "jsd", "jsd_pixel", "reverse_kl", "class_kl", "copies"
@@ -16,7 +16,7 @@ METRICS = LOWER_IS_BETTER + HIGHER_IS_BETTER
 
 
 @dataclass(frozen=True, eq=False)
-class Scale:
+class ComparableScores:
     metric: str
     title: str
     scores: pd.DataFrame
@@ -48,8 +48,8 @@ class Scale:
             text += f", weights {first.weights[:8]}" if one else ", each data set with its own classifier"
         return text + f", revision {first.revision:.0f}" * int(first.revision > 1)
 
-    def on(self, dataset: str) -> "Scale":
-        return Scale(self.metric, self.title, self.scores[self.scores.dataset_arm == dataset])
+    def on(self, dataset: str) -> "ComparableScores":
+        return ComparableScores(self.metric, self.title, self.scores[self.scores.dataset_arm == dataset])
 
     def valued(self, results: pd.DataFrame) -> pd.DataFrame:
         """The rows of every cell that has any of these scores, or no finished seed at all, with `value` and `best`."""
@@ -59,11 +59,11 @@ class Scale:
         wanted = by_cell.value.transform("count").gt(0) | by_cell.lost.transform("all").astype(bool)
         return rows[wanted & rows.dataset_arm.isin(self.scores.dataset_arm.unique())]
 
-    def final(self, study: Study) -> pd.DataFrame:
+    def final(self, study: LoadedResults) -> pd.DataFrame:
         """The valued rows at the end of training."""
         return self.valued(study.final).sort_values(["batch_size", "size"], kind="stable")
 
-    def floors(self, study: Study) -> str:
+    def floors(self, study: LoadedResults) -> str:
         same = self.scores[["dataset_arm", *PROTOCOL]].drop_duplicates()
         floors = study.scores[study.scores.metric == f"{self.metric}_floor"].merge(same).drop_duplicates("dataset_arm")
         texts = [
@@ -73,7 +73,7 @@ class Scale:
         return f"Real images against other real images score {', '.join(texts)}." if texts else ""
 
 
-def scales(scores: pd.DataFrame, metrics: Collection[str] = METRICS) -> list[Scale]:
+def comparable_scores(scores: pd.DataFrame, metrics: Collection[str] = METRICS) -> list[ComparableScores]:
     """In the order of `metrics`. Each data set has its own classifier, so one scale may hold one of each."""
     scores = scores[scores.metric.isin(metrics)]
     own = scores.features == "classifier"
@@ -84,8 +84,8 @@ def scales(scores: pd.DataFrame, metrics: Collection[str] = METRICS) -> list[Sca
     for _, group in scores.groupby(["metric", *protocol], dropna=False, sort=False):
         first = group.iloc[0]
         title = metric_title(first.metric, first.features if pd.notna(first.features) else None, first.weights)
-        found.append(Scale(first.metric, title, group))
-    return sorted(found, key=lambda scale: list(metrics).index(scale.metric))
+        found.append(ComparableScores(first.metric, title, group))
+    return sorted(found, key=lambda comparable: list(metrics).index(comparable.metric))
 
 
 def _headlines(scores: pd.DataFrame) -> list[str]:
@@ -95,10 +95,10 @@ def _headlines(scores: pd.DataFrame) -> list[str]:
     return [name for name in ("fid", of_modes) if name in runs] or [name for name in METRICS if name in runs][:1]
 
 
-def headline_scales(study: Study) -> list[Scale]:
+def headline_scores(study: LoadedResults) -> list[ComparableScores]:
     """The scores on which variants are ranked."""
     scores = study.scores
     chosen = pd.Series(False, scores.index)
     for dataset, own in scores.groupby("dataset_arm"):
         chosen |= (scores.dataset_arm == dataset) & scores.metric.isin(_headlines(own))
-    return scales(scores[chosen], list(dict.fromkeys(["fid", *MIXTURE, *METRICS])))
+    return comparable_scores(scores[chosen], list(dict.fromkeys(["fid", *MIXTURE, *METRICS])))
