@@ -14,9 +14,10 @@ import numpy as np
 import torch
 from measuring import measure, print_table
 
-from bench.metrics.catalog import METRICS
+from bench.metrics.catalog import compute_metric
 from bench.metrics.inputs import MetricInputs, RealSamples
 from bench.metrics.samples import SampleSet
+from bench.store.metrics import METRICS
 
 COUNT, FEATURES, CLASSES = 50_000, 2048, 1008
 GROUPS = (
@@ -41,7 +42,7 @@ def compute(names: list[str]) -> None:
     dataset: Any = SimpleNamespace(sigma=None, kept_classes=range(CLASSES), classes=range(CLASSES))
     real, other, fake = (SampleSet.of(random.integers(256, size=(COUNT, 3, 32, 32), dtype="u1")) for _ in range(3))
     comparison = MetricInputs(RealSamples(real, real, (real, other), dataset), fake, torch.device("cpu"), extractor)
-    assert all(METRICS[name](comparison) for name in names)
+    assert all(compute_metric(METRICS[name], comparison) for name in names)
     print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9)
 
 

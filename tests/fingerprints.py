@@ -14,13 +14,14 @@ import torch
 
 from bench.data.dataset import Dataset, Subset
 from bench.grid.identity import Identity
-from bench.metrics.catalog import METRICS
+from bench.metrics.catalog import applies, compute_metric
 from bench.metrics.features.extractor import Extractor, FeatureNetwork
 from bench.metrics.inputs import MetricInputs, RealSamples
 from bench.metrics.samples import SampleSet
 from bench.nets import ARCHITECTURES
 from bench.runner.conformance import IMAGE, POINT, VariantUnderTest
 from bench.store.code import shipped_variants
+from bench.store.metrics import METRICS
 from bench.store.protocol import current_revision
 
 STORED = Path(__file__).with_name("fingerprints.json")
@@ -82,18 +83,24 @@ class Colours(FeatureNetwork):
 
 
 def metric(name):
-    random, cpu, uses = np.random.default_rng(0), torch.device("cpu"), METRICS[name].uses
+    random, cpu, uses = np.random.default_rng(0), torch.device("cpu"), METRICS[name].needs
     facts = {"train_count": 0, "held_out_count": 0, "hash": "", "folder": Path(), "selection": ""}
     dataset = Dataset(kind="images", shape=IMAGE, classes=tuple("abc"), kept_classes=(0, 1, 2), **facts)
-    if METRICS[name].applies(dataset):
+    if applies(METRICS[name], dataset):
         samples = (random.beta(0.3, 0.3, (120, 3, 1, 1)) * random.integers(160, 256, (120, *IMAGE))).astype("u1")
         samples[-4:] = samples[:4] if name == "copies" else samples[-4:]
     else:
         dataset = Dataset(kind="points", shape=POINT, centres=((0, 0), (1, 1)), sigma=0.2, **facts)
         samples = random.normal(size=(120, 2)).astype("f4")
-    extractor = Extractor("classifier", "", Colours(), cpu) if uses != "pixels" and dataset.kind == "images" else None
+    extractor = (
+        Extractor("classifier", "", Colours(), cpu)
+        if METRICS[name].needs_network and dataset.kind == "images"
+        else None
+    )
     real, other, fake = (SampleSet.of(Subset(samples, rows)) for rows in np.split(np.arange(120), 3))
-    scores = METRICS[name](MetricInputs(RealSamples(real, real, (real, other), dataset), fake, cpu, extractor))
+    scores = compute_metric(
+        METRICS[name], MetricInputs(RealSamples(real, real, (real, other), dataset), fake, cpu, extractor)
+    )
     revision = current_revision(name, "classifier" if uses == "features" else None)
     return f"revision {revision}", {score.metric: score.value for score in scores}
 

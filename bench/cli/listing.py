@@ -49,7 +49,7 @@ def _architectures() -> Entries:
 
 
 def _metrics() -> Entries:
-    from bench.metrics.catalog import METRICS
+    from bench.store.metrics import METRICS
 
     yield from ((name, metric.about) for name, metric in METRICS.items())
 

@@ -17,7 +17,8 @@ from bench.grid.arms import Arm, arm_name, differing, resolve
 from bench.grid.file import DataEntry, Grid
 from bench.grid.identity import Identity
 from bench.grid.lengths import stops_of
-from bench.grid.winners import CRITERION, best_trial
+from bench.grid.winners import best_trial
+from bench.metrics.catalog import tuning_metric
 from bench.store.plan import PlannedRun
 from bench.store.protocol import ACCURACY_REVISION
 from bench.store.run_folder import RunFolder
@@ -102,7 +103,7 @@ class _Expansion:
         grid, label, summary = self._grid, data.entry.label, data.summary
         with grid.nodes.get("evaluate", data.entry.node).locating_errors(label):
             measures, protocol = grid.evaluation.measures(summary), grid.evaluation.measure("fid", summary)
-            if grid.search and (needed := CRITERION[summary.kind][0]) not in grid.evaluation.metrics_for(summary):
+            if grid.search and (needed := tuning_metric(summary)) not in grid.evaluation.metrics_for(summary):
                 raise InputError(f"`tune` picks its winners by {needed}; add it to `metrics`")
         names = {"dataset": label, "dataset_arm": arm_name(label, _data_settings(data), self._data_keys[label])}
         return names | {"data_hash": data.hash, "measures": measures, "protocol": protocol}
@@ -113,7 +114,7 @@ class _Expansion:
         for index, trial in enumerate(arm.trials):
             trials += self._runs(trial, data, cell | {"role": "trial", "trial": index}, [seed])
         yield from trials
-        best = self._results and best_trial([run.planned for run in trials], data.summary.kind, self._results)
+        best = self._results and best_trial([run.planned for run in trials], tuning_metric(data.summary), self._results)
         if isinstance(best, int):
             yield from self._runs(arm.trials[best], data, cell | {"role": "winner", "trial": best}, self._grid.seeds)
 

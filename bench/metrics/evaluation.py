@@ -7,12 +7,13 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from bench.data.dataset import Dataset, DatasetInfo
 from bench.errors import InputError, unknown
-from bench.metrics.catalog import METRICS, metric_names
+from bench.metrics.catalog import applies
 from bench.metrics.features.weights import FEATURES, Weights, locate, obtain
 from bench.settings import ANY_CASE, NUMBER, Frozen
+from bench.store.metrics import METRICS, metric_names
 from bench.store.protocol import MetricRequest, Reference, current_revision
 
-IMAGE_SAMPLES, POINT_SAMPLES, STACKED_SAMPLES, MAX_SAMPLES = 10_000, 2_500, 26_000, 1_000_000
+POINT_SAMPLES, MAX_SAMPLES = 2_500, 1_000_000
 
 
 def _known_features(name: str) -> str:
@@ -35,12 +36,12 @@ class Evaluation(Frozen):
     def metrics_for(self, data: DatasetInfo) -> list[str]:
         """Those asked for that apply. Points keep their mode metrics when a grid lists only image metrics."""
         asked = metric_names(["fid", "modes"]) if self.metrics is None else self.metrics
-        applied = [name for name in asked if METRICS[name].applies(data)]
+        applied = [name for name in asked if applies(METRICS[name], data)]
         return applied or (list(metric_names(["modes"])) if asked and data.kind == "points" else [])
 
     def measure(self, metric: str, data: DatasetInfo) -> MetricRequest:
-        usual = POINT_SAMPLES if data.kind == "points" else STACKED_SAMPLES if metric == "modes" else IMAGE_SAMPLES
-        features = self.features if METRICS[metric].uses == "features" and data.kind == "images" else None
+        usual = POINT_SAMPLES if data.kind == "points" else METRICS[metric].samples
+        features = self.features if METRICS[metric].needs == "features" and data.kind == "images" else None
         revision = current_revision(metric, features)
         measure = MetricRequest(
             metric=metric, samples=self.samples or usual, reference=self.reference, revision=revision
@@ -57,7 +58,7 @@ class Evaluation(Frozen):
         return tuple(self.measure(metric, data) for metric in self.metrics_for(data))
 
     def obtain_weights(self, dataset: Dataset) -> dict[str, Weights]:
-        """The weights that the metrics need, by what `Metric.uses` calls them; fetched or trained if need be."""
+        """The weights that the metrics need, by what `Metric.needs` calls them; fetched or trained if need be."""
         sources = {"features": (self.features, self.weights), "classifier": ("classifier", None)}
-        used = {METRICS[metric].uses for metric in self.metrics_for(dataset)} if dataset.kind == "images" else set()
+        used = {METRICS[metric].needs for metric in self.metrics_for(dataset)} if dataset.kind == "images" else set()
         return {use: obtain(*source, dataset) for use, source in sources.items() if use in used}

@@ -20,7 +20,7 @@ from bench.data.source import Source, listing
 from bench.data.spec import DataSpec, Reading
 from bench.errors import InputError, unknown
 from bench.files import digest
-from bench.metrics.catalog import METRICS, metric_names
+from bench.metrics.catalog import applies, compute_metric
 from bench.metrics.evaluation import Evaluation
 from bench.metrics.features.extractor import Extractor
 from bench.metrics.features.weights import load_extractor, obtain
@@ -29,6 +29,7 @@ from bench.metrics.samples import Part, SampleSet
 from bench.metrics.scores.fid import rank_notice
 from bench.metrics.statistics_file import Statistics, holds_only_statistics, holds_statistics, write_statistics
 from bench.settings import validated
+from bench.store.metrics import METRICS, metric_names
 from bench.store.protocol import Score, is_standard, metric_title
 
 Images = Any
@@ -136,7 +137,7 @@ class Scoring:
 
     def _dataset(self, real: Images, names: tuple[str, ...]) -> Dataset | None:
         """The real set with its labels, where a classifier has to be trained on it."""
-        uses = {METRICS[name].uses for name in names}
+        uses = {METRICS[name].needs for name in names}
         trains = "features" in uses and self.evaluation.features == "classifier" and not self.evaluation.weights
         if not trains and "classifier" not in uses:
             return None
@@ -146,7 +147,7 @@ class Scoring:
 
     def _extractor(self, use: str, dataset: Dataset | None) -> Extractor | None:
         source = (self.evaluation.features, self.evaluation.weights) if use == "features" else ("classifier", None)
-        return None if use == "pixels" else load_extractor(obtain(*source, dataset), self.device)
+        return load_extractor(obtain(*source, dataset), self.device) if use in ("features", "classifier") else None
 
     def score(self, real_images: Images, fake_images: Images) -> dict[str, Any]:
         names = metric_names(["fid"]) if self.evaluation.metrics is None else self.evaluation.metrics
@@ -160,7 +161,9 @@ class Scoring:
             if any(isinstance(side, Statistics) for side in (real, fake)):
                 names = tuple(name for name in names if name != "copies" or "fid" not in names)
             dataset = self._dataset(real_images, names)
-            chosen = self._extractor("features", dataset) if any(METRICS[n].uses == "features" for n in names) else None
+            chosen = (
+                self._extractor("features", dataset) if any(METRICS[n].needs == "features" for n in names) else None
+            )
             side = RealSamples(real, real, _halves(real), dataset)
             fid_real, fid_fake = self._for_fid(real_images, real, chosen), self._for_fid(fake_images, fake, chosen)
             values: dict[str, float | None] = dict.fromkeys(names)
@@ -168,8 +171,10 @@ class Scoring:
             for name in names:
                 metric = METRICS[name]
                 pair = (replace(side, reference=fid_real), fid_fake) if name == "fid" else (side, fake)
-                if metric.uses != "classifier" or (dataset and metric.applies(dataset)):
-                    scores += metric(MetricInputs(*pair, self.device, self._extractor(metric.uses, dataset)))
+                if metric.needs != "classifier" or (dataset and applies(metric, dataset)):
+                    scores += compute_metric(
+                        metric, MetricInputs(*pair, self.device, self._extractor(metric.needs, dataset))
+                    )
             counts = {"real_samples": real.count or None, "fake_samples": fake.count or None}
             if chosen and "fid" in names:
                 notice = rank_notice(fid_real.count or None, fid_fake.count or None, len(fid_real.moments(chosen).mean))

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from bench.errors import InputError, unknown
-from bench.report.analysis.comparable import METRICS, ComparableScores, comparable_scores, headline_scores
+from bench.report.analysis.comparable import ComparableScores, comparable_scores, headline_scores
 from bench.report.analysis.seeds import Seeds, tally
 from bench.report.analysis.study import CELL, PROTOCOL, LoadedResults, load_results
 from bench.report.analysis.timing import contended
@@ -16,6 +16,7 @@ from bench.report.analysis.wording import counted, listed, sentences
 from bench.report.render.cells import MISSING, ROW_TITLES, over_seeds
 from bench.report.render.document import Table
 from bench.report.render.markdown import terminal
+from bench.store.metrics import BETTER
 
 REGRESSION, NOT_COMPARED = "REGRESSION", "not compared"
 SHORTEST_SECONDS = 1.0
@@ -126,8 +127,8 @@ def _speed(old: LoadedResults, new: LoadedResults, tolerance: float) -> Iterator
 
 
 def _check(old: LoadedResults, new: LoadedResults, folders: tuple[Path, Path], metrics: Sequence[str]) -> None:
-    if wrong := [metric for metric in metrics if metric not in METRICS]:
-        raise InputError(f"--metrics: {unknown('metric', wrong[0], METRICS)}")
+    if wrong := [metric for metric in metrics if metric not in BETTER]:
+        raise InputError(f"--metrics: {unknown('metric', wrong[0], BETTER)}")
     if absent := [metric for metric in metrics if not old.scores.metric.eq(metric).any()]:
         raise InputError(f"{folders[0]}: has no {listed(absent)} scores; add them with `bench rescore`")
     for study, folder in zip((old, new), folders, strict=True):

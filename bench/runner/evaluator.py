@@ -10,7 +10,7 @@ from torch import nn
 
 from bench.data.dataset import Dataset, Subset
 from bench.metrics import collapse
-from bench.metrics.catalog import METRICS
+from bench.metrics.catalog import applies, compute_metric
 from bench.metrics.discriminator import held_out_accuracy
 from bench.metrics.features.weights import Weights, load_extractor
 from bench.metrics.inputs import MetricInputs, RealSamples
@@ -19,6 +19,7 @@ from bench.metrics.scores.pixel_distances import histograms
 from bench.plugins.variant import Batch
 from bench.runner.sampling import NotFinite, estimate_statistics, evaluating, generate, unchanged
 from bench.runner.stopwatch import timed
+from bench.store.metrics import METRICS
 from bench.store.protocol import EMA_REVISION, MetricRequest, Reference
 from bench.store.record import Accuracy, Collapse, Histogram, MetricResult
 from bench.store.schema import Row
@@ -28,7 +29,6 @@ from bench.train.trainer import Trainer, draw_noise
 
 HELD_OUT, WEIGHT_BINS = 2048, 61
 MONITOR_SAMPLES = {"images": 256, "points": 2500}
-MONITOR_METRICS = "sfd", "jsd", "jsd_pixel", "emd", "modes"
 
 
 @lru_cache(maxsize=4)
@@ -88,14 +88,14 @@ class Monitor:
     def __init__(self, dataset: Dataset, device: torch.device) -> None:
         self._device, self._count = device, MONITOR_SAMPLES[dataset.kind]
         self._real = real_samples_of(dataset, self._count, "train")
-        metrics = [METRICS[name] for name in MONITOR_METRICS if METRICS[name].applies(dataset)]
-        self._metrics = [metric for metric in metrics if metric.uses == "pixels" or dataset.kind == "points"]
+        metrics = [metric for metric in METRICS.values() if metric.monitored and applies(metric, dataset)]
+        self._metrics = [metric for metric in metrics if not metric.needs_network or dataset.kind == "points"]
 
     def check(self, trainer: Trainer) -> Row:
         with scored_generator(trainer) as generator:
             fake = SampleSet.of(generate(generator, trainer.spec, self._count, self._device))
         inputs = MetricInputs(self._real, fake, self._device)
-        row = {score.metric: score.value for metric in self._metrics for score in metric(inputs)}
+        row = {score.metric: score.value for metric in self._metrics for score in compute_metric(metric, inputs)}
         row |= {"ema_revision": EMA_REVISION} if trainer.spec.training.ema else {}
         return row | ({"pixel_spread": histograms(fake, self._device).spread} if "sfd" in row else {})
 
@@ -131,9 +131,9 @@ def compute_metrics(
             except NotFinite:
                 error = "some samples were NaN or infinite"
             else:
-                extractor = load_extractor(weights[metric.uses], device) if metric.uses in weights else None
+                extractor = load_extractor(weights[metric.needs], device) if metric.needs in weights else None
                 real = real_samples_of(dataset, measure.samples, measure.reference)
-                scores = metric(MetricInputs(real, fakes[measure.samples], device, extractor))
+                scores = compute_metric(metric, MetricInputs(real, fakes[measure.samples], device, extractor))
         yield MetricResult(measure=measure, scores=tuple(scores), seconds=span.seconds, error=error)
 
 
@@ -142,7 +142,7 @@ def extract_references(
 ) -> None:
     """Put the real images' features in the cache, so that no run's evaluation clock pays for them."""
     for measure in measures:
-        if (use := METRICS[measure.metric].uses) in weights and measure.metric not in ("is", "modes"):
+        if (metric := METRICS[measure.metric]).needs in weights and metric.real_sets:
             real = real_samples_of(dataset, measure.samples, measure.reference)
-            for samples in real.floor if real.floor and measure.metric == "fid" else [real.reference]:
-                samples.features(load_extractor(weights[use], device))
+            for samples in (real.floor or [real.reference])[: metric.real_sets]:
+                samples.features(load_extractor(weights[metric.needs], device))

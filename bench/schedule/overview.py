@@ -8,11 +8,11 @@ from bench.data.prepare import missing_downloads
 from bench.download import Remote
 from bench.grid.expand import Run
 from bench.grid.file import Grid
-from bench.metrics.catalog import METRICS
 from bench.metrics.features.classifier import classifier_path
 from bench.metrics.features.weights import DIMENSIONS, PUBLISHED
 from bench.metrics.scores.fid import rank_notice
 from bench.schedule.slots import Resources
+from bench.store.metrics import METRICS
 from bench.store.status import RunStatus
 
 
@@ -28,7 +28,7 @@ def downloads(grid: Grid, runs: Sequence[Run]) -> list[Remote]:
 def _trains_classifier(run: Run) -> bool:
     data = run.data.summary
     needed = any(
-        METRICS[measure.metric].uses == "classifier" or (measure.features == "classifier" and not measure.weights)
+        METRICS[measure.metric].needs == "classifier" or (measure.features == "classifier" and not measure.weights)
         for measure in run.planned.measures
     )
     return needed and data.kind == "images" and not (isinstance(data, Dataset) and classifier_path(data).exists())

@@ -3,13 +3,13 @@
 from typing import Literal
 
 from bench.settings import Frozen
+from bench.store.metrics import METRICS
 
 STANDARD_WEIGHTS = "6726825d0af5f729cebd5821db510b11b1cfad8faad88a03f1befd49fb9129b2"
 """SHA-256 of the Inception weights that published FIDs use."""
 
-METRIC_REVISIONS: dict[str, int] = {}
 FEATURE_REVISIONS: dict[str, int] = {}
-"""By name; 1 where absent. Raising one, after a correction, has stored generators scored again."""
+"""By extractor; 1 where absent. Raising one, after a correction, has stored generators scored again."""
 
 ACCURACY_REVISION = 2
 """Revision 1 judged the discriminator in evaluation mode, on running statistics that it never trains with."""
@@ -37,7 +37,7 @@ class MetricRequest(Frozen):
 
 
 def current_revision(metric: str, features: str | None) -> int:
-    return METRIC_REVISIONS.get(metric, 1) + FEATURE_REVISIONS.get(features or "", 1) - 1
+    return (METRICS[metric].revision if metric in METRICS else 1) + FEATURE_REVISIONS.get(features or "", 1) - 1
 
 
 class Score(Frozen):

@@ -3,10 +3,11 @@
 import json
 from collections.abc import Iterator
 
+from bench.store.metrics import COLUMNS
 from bench.store.plan import Length, PlannedRun
 from bench.store.protocol import MetricRequest
 from bench.store.record import Accuracy, Clocks, MetricResult, Record, Snapshot
-from bench.store.schema import IDENTITY, RESULT_COLUMN, RESULTS, SUPERSEDED, Row
+from bench.store.schema import IDENTITY, RESULTS, SUPERSEDED, Row
 
 _RESERVED = {*RESULTS.names, *SUPERSEDED.names} - {"precision"}
 
@@ -48,7 +49,7 @@ def _measured(run: PlannedRun, record: Record, snapshot: Snapshot) -> Row:
     asked_fid = tuple(measure for measure in run.measures if measure.metric == "fid")
     whole = not record.open_stops((stop for stop in run.every if stop < snapshot.d_steps), asked_fid)
     for score in (score for scored in _shown(run, snapshot) for score in scored.scores):
-        row[RESULT_COLUMN.get(score.metric, score.metric)] = score.value
+        row[COLUMNS.get(score.metric, score.metric)] = score.value
         if score.metric == "fid":
             fids = [other.value for scored in taken for other in scored.scores if other.metric == "fid"]
             row |= {

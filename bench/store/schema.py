@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from bench.errors import InputError, first_line
 from bench.files import atomic
+from bench.store.metrics import COLUMNS, MONITORED
 from bench.store.record import FORMAT_VERSION, Damaged
 
 Row = dict[str, Any]
@@ -41,8 +42,7 @@ RESULTS = _columns(
     (REAL, "d_edge_share fid fid_best"),
     (TEXT, "fid_features fid_weights fid_reference"),
     (WHOLE, "fid_samples fid_real_samples ema_revision"),
-    (REAL, "fid_floor copies kid kid_std is is_std sample_precision recall density coverage"),
-    (REAL, "sfd sfd_floor jsd jsd_pixel emd modes high_quality reverse_kl matched class_coverage class_kl"),
+    (REAL, " ".join(column for column in COLUMNS.values() if column != "fid")),
     (FLAG, "collapsed"),
     (WHOLE, "collapse_step"),
     (FLAG, "never_diverse"),
@@ -57,11 +57,12 @@ SCORES = _columns(
     (TEXT, "features weights reference"),
     (WHOLE, "samples real_samples fake_samples revision ema_revision"),
 )
-MONITORED = "sfd sfd_floor jsd jsd_pixel emd pixel_spread modes high_quality reverse_kl"
+OF_SAMPLES = [*MONITORED, "pixel_spread"]
+"""The history's columns that describe generated samples."""
 RUN_HISTORY = _columns(
     _WORK,
     (REAL, "epochs train_seconds d_loss g_loss d_loss_std g_loss_std d_accuracy d_accuracy_real d_accuracy_fake k"),
-    (REAL, MONITORED),
+    (REAL, " ".join(OF_SAMPLES)),
     (WHOLE, "d_accuracy_revision ema_revision"),
 )
 HISTORY = pa.unify_schemas([IDENTITY, RUN_HISTORY])
@@ -69,9 +70,6 @@ HISTORY = pa.unify_schemas([IDENTITY, RUN_HISTORY])
 SUPERSEDED = _columns((FLAG, "superseded"), (TEXT, "superseded_grid"))
 TAKEN_IN_HISTORY = {*HISTORY.names, *SUPERSEDED.names} - {"k"}
 """The names that a variant's statistic cannot have."""
-
-RESULT_COLUMN = {"precision": "sample_precision"}
-"""In `results.parquet`, `precision` is the number format of training."""
 
 
 def _further_column(values: list[Any]) -> pa.Array:

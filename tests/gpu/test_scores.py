@@ -3,9 +3,9 @@ import pytest
 from support import CPU, clothes
 
 import bench
-from bench.metrics.catalog import METRICS
 from bench.metrics.features.weights import load_extractor, locate
 from bench.ops.precision import training_precision
+from bench.store.metrics import METRICS
 
 pytestmark = pytest.mark.gpu
 
@@ -31,7 +31,7 @@ def dinov2_weights(tmp_path):
 def test_every_metric_equals_that_of_the_cpu(devices, classifier_weights, record_property):
     images = clothes()[0]
     real, fake = images[:1200], np.concatenate([images[:100], images[1200:2300] // 4 * 3])
-    metrics = [name for name, metric in METRICS.items() if metric.uses != "classifier"]
+    metrics = [name for name, metric in METRICS.items() if metric.needs != "classifier"]
     cpu, gpu = (
         bench.score(real, fake, features="classifier", weights=classifier_weights, metrics=metrics, devices=each)
         for each in ("cpu", devices)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import fingerprints
@@ -18,6 +19,7 @@ from bench.nets.dcgan import DCGAN
 from bench.plugins.settings import Training
 from bench.plugins.variant import options_model
 from bench.store import code, protocol
+from bench.store.metrics import METRICS
 from bench.train import augment, lookahead
 
 STORED = json.loads(fingerprints.STORED.read_text())
@@ -143,12 +145,14 @@ def test_a_file_beside_the_package_does_not_hash_the_package():
     assert ids(variants="./mine.py") == before
 
 
-@pytest.mark.parametrize(("table", "name"), [("METRIC_REVISIONS", "fid"), ("FEATURE_REVISIONS", "classifier")])
-def test_a_corrected_metric_is_scored_again_without_training_and_never_pooled(table, name, in_process, monkeypatch):
+@pytest.mark.parametrize(
+    "raised", [(METRICS, "fid", replace(METRICS["fid"], revision=2)), (protocol.FEATURE_REVISIONS, "classifier", 2)]
+)
+def test_a_corrected_metric_is_scored_again_without_training_and_never_pooled(raised, in_process, monkeypatch):
     keys = {"evaluate": "{features: classifier, samples: 32}"}
     run(seeds=[0, 1], **keys)
     shutil.copytree("results/g", "old")
-    monkeypatch.setitem(getattr(protocol, table), name, 2)
+    monkeypatch.setitem(*raised)
     with counting_updates() as made:
         run(seeds=[0], **keys)
     assert made == []

@@ -8,6 +8,7 @@ from bench.metrics.features.extractor import Extractor
 from bench.metrics.features.thumbnails import Thumbnails
 from bench.metrics.inputs import MetricInputs
 from bench.metrics.neighbours import nearest
+from bench.store.metrics import Metric
 from bench.store.protocol import Score
 
 RATIO, CHECKED = 1 / 3, 1000
@@ -24,6 +25,9 @@ def copy_share(training: np.ndarray, fake: np.ndarray, device: torch.device) -> 
     return float((distances[:, 0] < RATIO**2 * distances[:, 1]).double().mean())
 
 
+@Metric(
+    "copies", "share of samples that copy a training image", gives={"copies": "lower"}, needs="thumbnails", order=80
+)
 def copies(inputs: MetricInputs) -> list[Score]:
     extractor, real = Extractor("thumbnails", "", Thumbnails(), inputs.device), inputs.real
     training = real.memo.once("thumbnails", lambda: distinct_rows(real.training.features(extractor)))

@@ -2,9 +2,20 @@
 
 from bench.metrics.frechet import frechet_distance
 from bench.metrics.inputs import MetricInputs
+from bench.store.metrics import Metric
 from bench.store.protocol import Score
 
 
+@Metric(
+    "fid",
+    "Fréchet distance of features; comes with fid_floor and copies",
+    gives={"fid": "lower", "fid_floor": None},
+    comes_with=("copies",),
+    real_sets=2,
+    ranks="quality",
+    tunes=True,
+    order=10,
+)
 def fid(inputs: MetricInputs) -> list[Score]:
     real, extractor = inputs.real, inputs.network
     distance = frechet_distance(real.reference.moments(extractor), inputs.fake.moments(extractor))

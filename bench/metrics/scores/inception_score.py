@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from bench.metrics.inputs import MetricInputs
+from bench.store.metrics import Metric
 from bench.store.protocol import Score
 
 SPLITS, SEED = 10, 2020
@@ -22,6 +23,13 @@ def split_scores(logits: Tensor) -> np.ndarray:
     return np.array(scores)
 
 
+@Metric(
+    "is",
+    "Inception Score; null with dinov2, which has no classes",
+    gives={"is": "higher", "is_std": None},
+    real_sets=0,
+    order=70,
+)
 def inception_score(inputs: MetricInputs) -> list[Score]:
     logits = inputs.network.logits(inputs.fake.features(inputs.network))
     if logits is None:

@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from bench.metrics.inputs import MetricInputs
+from bench.store.metrics import Metric
 from bench.store.protocol import Score
 
 SUBSETS, SUBSET_SIZE, SEED = 100, 1000, 2020
@@ -32,6 +33,7 @@ def kernel_distance(real: np.ndarray, fake: np.ndarray, device: torch.device) ->
     )
 
 
+@Metric("kid", "kernel distance of features, unbiased", gives={"kid": "lower", "kid_std": None}, order=20)
 def kid(inputs: MetricInputs) -> list[Score]:
     real, fake = (side.features(inputs.network) for side in (inputs.real.reference, inputs.fake))
     estimates = kernel_distance(real, fake, inputs.device)

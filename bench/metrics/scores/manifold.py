@@ -5,6 +5,7 @@ import torch
 
 from bench.metrics.inputs import MetricInputs
 from bench.metrics.neighbours import nearest, squared_distances
+from bench.store.metrics import Metric
 from bench.store.protocol import Score
 
 PRECISION_K, DENSITY_K = 3, 5
@@ -32,7 +33,7 @@ def manifold_metrics(real: np.ndarray, fake: np.ndarray, device: torch.device) -
     }
 
 
-def manifold(metric: str, inputs: MetricInputs) -> list[Score]:
+def _one_of_four(metric: str, inputs: MetricInputs) -> list[Score]:
     real, fake, extractor = inputs.real.reference, inputs.fake, inputs.network
     if min(real.count, fake.count) <= DENSITY_K:
         return []
@@ -41,3 +42,29 @@ def manifold(metric: str, inputs: MetricInputs) -> list[Score]:
         lambda: manifold_metrics(real.features(extractor), fake.features(extractor), inputs.device),
     )
     return [inputs.score(metric, values[metric])]
+
+
+@Metric(
+    "precision",
+    "share of samples on the real manifold (k = 3)",
+    gives={"precision": "higher"},
+    columns={"precision": "sample_precision"},
+    order=50,
+)
+def precision(inputs: MetricInputs) -> list[Score]:
+    return _one_of_four("precision", inputs)
+
+
+@Metric("recall", "share of real images on the samples' manifold (k = 3)", gives={"recall": "higher"}, order=51)
+def recall(inputs: MetricInputs) -> list[Score]:
+    return _one_of_four("recall", inputs)
+
+
+@Metric("density", "real neighbourhoods that hold a sample, over k = 5", gives={"density": "higher"}, order=52)
+def density(inputs: MetricInputs) -> list[Score]:
+    return _one_of_four("density", inputs)
+
+
+@Metric("coverage", "share of real images with a sample nearby (k = 5)", gives={"coverage": "higher"}, order=53)
+def coverage(inputs: MetricInputs) -> list[Score]:
+    return _one_of_four("coverage", inputs)

@@ -4,6 +4,7 @@ import numpy as np
 
 from bench.metrics.inputs import MetricInputs
 from bench.metrics.samples import SampleSet
+from bench.store.metrics import Metric
 from bench.store.protocol import Score
 
 HIGH_QUALITY_SIGMAS = 3
@@ -44,6 +45,16 @@ def _mixture(inputs: MetricInputs) -> tuple[np.ndarray, np.ndarray, float]:
     return np.concatenate(list(inputs.fake.batches())), np.array(dataset.centres), dataset.sigma
 
 
+@Metric(
+    "matched",
+    "share of samples of high quality, with no mode counted beyond its due, on mixtures",
+    gives={"matched": "higher"},
+    needs="classifier",
+    applies_to=("points",),
+    ranks="modes",
+    tunes=True,
+    order=40,
+)
 def matched(inputs: MetricInputs) -> list[Score]:
     return [inputs.score("matched", matched_share(*_mixture(inputs)), (None, inputs.fake.count))]
 
@@ -54,6 +65,19 @@ def _class_counts(inputs: MetricInputs, samples: SampleSet) -> np.ndarray:
     return np.bincount(logits.argmax(1).numpy(), minlength=logits.shape[1])
 
 
+@Metric(
+    "modes",
+    "modes captured, high_quality and reverse_kl, on mixtures and stacked-mnist; comes with matched",
+    gives={"modes": "higher", "high_quality": "higher", "reverse_kl": "lower"},
+    needs="classifier",
+    applies_to=("points", "stacked images"),
+    comes_with=("matched",),
+    real_sets=0,
+    samples=26_000,
+    monitored=True,
+    ranks="modes",
+    order=41,
+)
 def modes(inputs: MetricInputs) -> list[Score]:
     dataset = inputs.real.dataset
     assert dataset
@@ -69,6 +93,14 @@ def modes(inputs: MetricInputs) -> list[Score]:
     return [inputs.score(name, value, (None, inputs.fake.count)) for name, value in values.items()]
 
 
+@Metric(
+    "class_coverage",
+    "share of the classes that the samples cover, and class_kl, on labelled images",
+    gives={"class_coverage": "higher", "class_kl": "lower"},
+    needs="classifier",
+    applies_to=("labelled images",),
+    order=60,
+)
 def class_coverage(inputs: MetricInputs) -> list[Score]:
     """Both sides are labelled by the classifier, so that its own errors cancel."""
     dataset = inputs.real.dataset

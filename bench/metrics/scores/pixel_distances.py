@@ -10,6 +10,7 @@ from bench.metrics.histograms import LEVELS, Histograms
 from bench.metrics.inputs import MetricInputs
 from bench.metrics.samples import SampleSet
 from bench.metrics.sfd import diagonal_distance
+from bench.store.metrics import Metric
 from bench.store.protocol import Score
 
 
@@ -40,6 +41,15 @@ def _both(inputs: MetricInputs) -> tuple[Histograms, Histograms]:
     return real, fake
 
 
+@Metric(
+    "sfd",
+    "simplified Fréchet distance of pixels, with its floor",
+    gives={"sfd": "lower", "sfd_floor": None},
+    needs="histograms",
+    applies_to=("small images",),
+    monitored=True,
+    order=30,
+)
 def sfd(inputs: MetricInputs) -> list[Score]:
     scores = [inputs.score("sfd", simplified_frechet_distance(*_both(inputs)))]
     if pair := inputs.real.floor:
@@ -48,14 +58,41 @@ def sfd(inputs: MetricInputs) -> list[Score]:
     return scores
 
 
+@Metric(
+    "emd",
+    "earth mover's distance, pixel by pixel",
+    gives={"emd": "lower"},
+    needs="histograms",
+    applies_to=("small images",),
+    monitored=True,
+    order=31,
+)
 def emd(inputs: MetricInputs) -> list[Score]:
     return [inputs.score("emd", earth_movers_distance(*_both(inputs)))]
 
 
+@Metric(
+    "jsd",
+    "Jensen-Shannon divergence of pooled intensities",
+    gives={"jsd": "lower"},
+    needs="histograms",
+    applies_to=("small images",),
+    monitored=True,
+    order=32,
+)
 def jsd(inputs: MetricInputs) -> list[Score]:
     """Between the intensities of all pixels together."""
     return [inputs.score("jsd", jensen_shannon(*(side.shares.mean(0).double() for side in _both(inputs))))]
 
 
+@Metric(
+    "jsd_pixel",
+    "the same, pixel by pixel",
+    gives={"jsd_pixel": "lower"},
+    needs="histograms",
+    applies_to=("small images",),
+    monitored=True,
+    order=33,
+)
 def jsd_pixel(inputs: MetricInputs) -> list[Score]:
     return [inputs.score("jsd_pixel", jensen_shannon(*(side.shares for side in _both(inputs))))]

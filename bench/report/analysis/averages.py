@@ -7,7 +7,7 @@ import pandas as pd
 
 from bench.report.analysis.wording import counted
 from bench.store.protocol import EMA_REVISION
-from bench.store.schema import MONITORED
+from bench.store.schema import OF_SAMPLES
 
 COLUMN = "ema_revision"
 
@@ -30,11 +30,7 @@ def is_outdated(frame: pd.DataFrame, within: list[str]) -> pd.Series:
 
 def without_outdated_distances(history: pd.DataFrame) -> pd.DataFrame:
     outdated = is_outdated(history, ["dataset_arm"])
-    return (
-        history.assign(**{name: history[name].mask(outdated) for name in MONITORED.split()})
-        if outdated.any()
-        else history
-    )
+    return history.assign(**{name: history[name].mask(outdated) for name in OF_SAMPLES}) if outdated.any() else history
 
 
 def notices(scores: pd.DataFrame) -> Iterator[str]:

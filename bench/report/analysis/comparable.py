@@ -7,12 +7,18 @@ from functools import cached_property
 import pandas as pd
 
 from bench.report.analysis.study import CELL, PROTOCOL, RUN, LoadedResults, first_of
+from bench.store.metrics import BETTER, METRICS, sign_of
 from bench.store.protocol import metric_title
 
-LOWER_IS_BETTER = "fid", "kid", "sfd", "emd", "jsd", "jsd_pixel", "reverse_kl", "class_kl", "copies"
-MIXTURE = "matched", "modes", "high_quality"
-HIGHER_IS_BETTER = *MIXTURE, "precision", "recall", "density", "coverage", "class_coverage", "is"
-METRICS = LOWER_IS_BETTER + HIGHER_IS_BETTER
+RANKING = [metric for metric in METRICS.values() if metric.ranks]
+MIXTURE = [
+    name
+    for metric in METRICS.values()
+    if "points" in metric.applies_to
+    for name in metric.gives
+    if BETTER.get(name) == "higher"
+]
+"""The scores on mixtures that each get a main table."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +30,7 @@ class ComparableScores:
 
     @property
     def sign(self) -> int:
-        return -1 if self.metric in HIGHER_IS_BETTER else 1
+        return sign_of(self.metric)
 
     @property
     def heading(self) -> str:
@@ -73,8 +79,8 @@ class ComparableScores:
         return f"Real images against other real images score {', '.join(texts)}." if texts else ""
 
 
-def comparable_scores(scores: pd.DataFrame, metrics: Collection[str] = METRICS) -> list[ComparableScores]:
-    """In the order of `metrics`. Each data set has its own classifier, so one scale may hold one of each."""
+def comparable_scores(scores: pd.DataFrame, metrics: Collection[str] = tuple(BETTER)) -> list[ComparableScores]:
+    """In the order of `metrics`. Each data set has its own classifier, so one group may hold one of each."""
     scores = scores[scores.metric.isin(metrics)]
     own = scores.features == "classifier"
     nth = scores[own].groupby("dataset_arm").weights.transform(lambda weights: pd.factorize(weights)[0])
@@ -89,10 +95,11 @@ def comparable_scores(scores: pd.DataFrame, metrics: Collection[str] = METRICS) 
 
 
 def _headlines(scores: pd.DataFrame) -> list[str]:
-    """FID, and the matched share unless fewer runs have it than a count of modes; or else the first metric there is."""
-    runs = scores.groupby("metric").run_id.nunique()
-    of_modes = "matched" if runs.get("matched", 0) >= runs.get("modes", 0) else "modes"
-    return [name for name in ("fid", of_modes) if name in runs] or [name for name in METRICS if name in runs][:1]
+    """Of each kind of ranking metric, the one that most runs have; or else the first score there is."""
+    runs, kinds = scores.groupby("metric").run_id.nunique(), dict[str | None, list[str]]()
+    for metric in (metric for metric in RANKING if metric.name in runs):
+        kinds.setdefault(metric.ranks, []).append(metric.name)
+    return [max(names, key=runs.get) for names in kinds.values()] or [name for name in BETTER if name in runs][:1]
 
 
 def headline_scores(study: LoadedResults) -> list[ComparableScores]:
@@ -101,4 +108,6 @@ def headline_scores(study: LoadedResults) -> list[ComparableScores]:
     chosen = pd.Series(False, scores.index)
     for dataset, own in scores.groupby("dataset_arm"):
         chosen |= (scores.dataset_arm == dataset) & scores.metric.isin(_headlines(own))
-    return comparable_scores(scores[chosen], list(dict.fromkeys(["fid", *MIXTURE, *METRICS])))
+    return comparable_scores(
+        scores[chosen], list(dict.fromkeys([*(metric.name for metric in RANKING), *MIXTURE, *BETTER]))
+    )

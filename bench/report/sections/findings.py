@@ -111,8 +111,9 @@ def rank_findings(comparable: ComparableScores, contests: Sequence[Contest]) -> 
         means = {name: sum(own.values()) / len(own) for name, own in arms.items()}
         best = [name for name, mean in means.items() if mean == min(means.values())]
         yield (
-            f"At batch {batch_size}, {length}, the best mean rank in {comparable.title} over {len(arms[best[0]])} data sets "
-            f"is {means[best[0]]:.2f} of {len(arms)}, by {listed(best, MOST_NAMES)}. This is not tested."
+            f"At batch {batch_size}, {length}, the best mean rank in {comparable.title} "
+            f"over {len(arms[best[0]])} data sets is {means[best[0]]:.2f} of {len(arms)}, "
+            f"by {listed(best, MOST_NAMES)}. This is not tested."
         )
 
 

@@ -134,7 +134,8 @@ def rank_tables(study: LoadedResults, comparable: ComparableScores, contests: Se
             if name not in ranks.get((contest.batch_size, contest.length), contest.arms)
         }
         caption = sentences(
-            f"Ranks across data sets by {comparable.title} ({comparable.protocol}); 1 is best, and diverged seeds rank worst.",
+            f"Ranks across data sets by {comparable.title} ({comparable.protocol});",
+            "1 is best, and diverged seeds rank worst.",
             "They describe these runs and are no test.",
             f"Left out where a data set lacks them: {listed(list(absent))}." if absent else "",
             tuning_note(study, study.final[study.final.dataset_arm.isin(datasets)]),

@@ -16,6 +16,7 @@ from bench.report.render.document import Cell, Picture, Table
 from bench.report.render.lines import Lines
 from bench.report.sections.arms import settings_of, spelled_out, varying
 from bench.report.sections.curves import SECONDS
+from bench.store.metrics import METRICS
 
 EXPECTED = (
     "The mean of the best of so many trials, drawn with replacement from those that ran, all on one seed. "
@@ -98,9 +99,9 @@ def tuning_parts(study: LoadedResults, dataset: str) -> Iterator[Table | Picture
     """By the score that chose the winner. On points, results without a matched share were tuned by the reverse KL."""
     if (search := study.search) is None:
         return
-    for comparable in comparable_scores(search.scores, ["fid", "matched"]) or comparable_scores(
-        search.scores, ["reverse_kl"]
-    ):
+    for comparable in comparable_scores(
+        search.scores, [m.name for m in METRICS.values() if m.tunes]
+    ) or comparable_scores(search.scores, ["reverse_kl"]):
         if (trials := comparable.valued(search.results)).value.notna().any():
             yield _table(study, comparable, trials, dataset)
             yield from _figures(search, comparable, trials, dataset)
