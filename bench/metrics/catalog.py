@@ -1,9 +1,15 @@
 """Calling a declared metric, and the data that it applies to."""
 
+from collections.abc import Iterable, Mapping
 from pkgutil import resolve_name
 
+import torch
+
 from bench.data.dataset import DatasetInfo
+from bench.metrics.features.extractor import Extractor
+from bench.metrics.features.thumbnails import thumbnails_on
 from bench.metrics.inputs import MetricInputs
+from bench.metrics.samples import SampleSet
 from bench.ops.precision import full_float32
 from bench.store.metrics import METRICS, Data, Metric
 from bench.store.protocol import Score
@@ -30,3 +36,15 @@ def tuning_metric(data: DatasetInfo) -> str:
 def compute_metric(metric: Metric, inputs: MetricInputs) -> list[Score]:
     with full_float32():
         return resolve_name(metric.compute)(inputs)
+
+
+def read_for(
+    metrics: Iterable[Metric], samples: SampleSet, networks: Mapping[str, Extractor], device: torch.device
+) -> None:
+    """One pass over images, for all that these metrics need of them."""
+    needs = dict.fromkeys(metric.needs for metric in metrics)
+    extractors = {**networks, "thumbnails": thumbnails_on(device)}
+    with full_float32():
+        samples.read_once(
+            [extractors[need] for need in needs if need in extractors], device if "histograms" in needs else None
+        )

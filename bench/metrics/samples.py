@@ -1,9 +1,13 @@
 """A set of samples, whose features are extracted once for all metrics."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator
+from contextlib import closing
+from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
+import torch
 from tqdm import tqdm
 
 from bench.data.dataset import Subset
@@ -11,8 +15,11 @@ from bench.data.source import CHUNK
 from bench.files import cache_folder, cached_intact, digest
 from bench.metrics.features.extractor import Extractor
 from bench.metrics.frechet import Moments
+from bench.metrics.histograms import Histograms
 from bench.store.protocol import FEATURE_REVISIONS
 
+BLOCK_BYTES = 4 << 20
+"""About how much of a stream of images is held at a time."""
 T = TypeVar("T")
 
 
@@ -49,10 +56,38 @@ class SampleSet(Memo):
 
         return self.once(("features", extractor.name, extractor.weights), through_cache if self.key else extract)
 
+    def histograms(self, device: torch.device) -> Histograms:
+        return self.once("histograms", lambda: Histograms(self.batches(), device))
+
+    def read_once(self, extractors: Iterable[Extractor], histograms_on: torch.device | None) -> None:
+        """Give all of these their view of the images in one pass. Only features and histograms are kept."""
+        features: dict[Extractor, np.ndarray] = {}
+        distinct = {(each.name, each.weights): each for each in extractors}.values()
+
+        def through_extractors(batches: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
+            done = 0
+            for first in batches:
+                block = [first, *islice(batches, BLOCK_BYTES // first.nbytes)]
+                count = sum(map(len, block))
+                for extractor in distinct:
+                    part = extractor.features(block, count)
+                    if not done:
+                        features[extractor] = np.empty((self.count, part.shape[1]), part.dtype)
+                    features[extractor][done : done + count] = part
+                done += count
+                yield from block
+
+        with closing(self._with_progress(", ".join(each.name for each in distinct) or "pixels")) as batches:
+            if histograms_on:
+                self._memo["histograms"] = Histograms(through_extractors(batches), histograms_on)
+            elif distinct:
+                deque(through_extractors(batches), 0)
+        self._memo |= {("features", each.name, each.weights): values for each, values in features.items()}
+
     def moments(self, extractor: Extractor) -> Moments:
         return self.once(("moments", extractor.name, extractor.weights), lambda: Moments.of(self.features(extractor)))
 
-    def _with_progress(self, title: str) -> Iterator[np.ndarray]:
+    def _with_progress(self, title: str) -> Generator[np.ndarray, None, None]:
         with tqdm(total=self.count, desc=title, unit=" images", leave=False, delay=2, disable=None) as progress:
             for batch in self.batches():
                 yield batch

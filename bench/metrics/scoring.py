@@ -20,7 +20,7 @@ from bench.data.source import Source, listing
 from bench.data.spec import DataSpec, Reading
 from bench.errors import InputError, unknown
 from bench.files import digest
-from bench.metrics.catalog import applies, compute_metric
+from bench.metrics.catalog import applies, compute_metric, read_for
 from bench.metrics.evaluation import Evaluation
 from bench.metrics.features.extractor import Extractor
 from bench.metrics.features.weights import load_extractor, obtain
@@ -166,15 +166,18 @@ class Scoring:
             )
             side = RealSamples(real, real, _halves(real), dataset)
             fid_real, fid_fake = self._for_fid(real_images, real, chosen), self._for_fid(fake_images, fake, chosen)
+            metrics = [METRICS[name] for name in names]
+            metrics = [each for each in metrics if each.needs != "classifier" or (dataset and applies(each, dataset))]
+            networks: dict[str, Extractor] = {
+                each.needs: found for each in metrics if (found := self._extractor(each.needs, dataset))
+            }
+            if fid_fake is fake and not isinstance(fake, Statistics):
+                read_for(metrics, fake, networks, self.device)
             values: dict[str, float | None] = dict.fromkeys(names)
             scores: list[Score] = []
-            for name in names:
-                metric = METRICS[name]
-                pair = (replace(side, reference=fid_real), fid_fake) if name == "fid" else (side, fake)
-                if metric.needs != "classifier" or (dataset and applies(metric, dataset)):
-                    scores += compute_metric(
-                        metric, MetricInputs(*pair, self.device, self._extractor(metric.needs, dataset))
-                    )
+            for metric in metrics:
+                pair = (replace(side, reference=fid_real), fid_fake) if metric.name == "fid" else (side, fake)
+                scores += compute_metric(metric, MetricInputs(*pair, self.device, networks.get(metric.needs)))
             counts = {"real_samples": real.count or None, "fake_samples": fake.count or None}
             if chosen and "fid" in names:
                 notice = rank_notice(fid_real.count or None, fid_fake.count or None, len(fid_real.moments(chosen).mean))

@@ -19,7 +19,7 @@ from bench.plugins.settings import resolved
 from bench.plugins.variant import Variant
 from bench.runner.checkpoints import read_tensors, write_tensors
 from bench.runner.evaluator import discriminator_accuracy
-from bench.runner.sampling import generate
+from bench.runner.sampling import Sampler
 from bench.store.code import is_file
 from bench.train.settings import RunSpec
 from bench.train.trainer import State, Trainer
@@ -167,7 +167,7 @@ def harmless_evaluation(subject: VariantUnderTest) -> None:
         trainer = subject.trainer()
         trainer.train(_length(trainer, 1))
         if evaluated:
-            samples = generate(trainer.generator, trainer.spec, 37, CPU)
+            samples = Sampler(trainer.generator, trainer.spec, CPU).few(37)
             discriminator_accuracy(trainer, Subset(samples, np.arange(len(samples))))
         trainer.train(_length(trainer, 2))
         return trainer.state()

@@ -1,6 +1,6 @@
 """Everything that is measured of a run's networks. None of it changes a buffer or a training stream."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 
@@ -10,21 +10,20 @@ from torch import nn
 
 from bench.data.dataset import Dataset, Subset
 from bench.metrics import collapse
-from bench.metrics.catalog import applies, compute_metric
+from bench.metrics.catalog import applies, compute_metric, read_for
 from bench.metrics.discriminator import held_out_accuracy
+from bench.metrics.features.extractor import Extractor
 from bench.metrics.features.weights import Weights, load_extractor
 from bench.metrics.inputs import MetricInputs, RealSamples
 from bench.metrics.samples import SampleSet
-from bench.metrics.scores.pixel_distances import histograms
 from bench.plugins.variant import Batch
-from bench.runner.sampling import NotFinite, estimate_statistics, evaluating, generate, unchanged
+from bench.runner.sampling import NotFinite, Sampler, estimate_statistics, evaluating, unchanged
 from bench.runner.stopwatch import timed
-from bench.store.metrics import METRICS
+from bench.store.metrics import METRICS, Metric
 from bench.store.protocol import EMA_REVISION, MetricRequest, Reference
 from bench.store.record import Accuracy, Collapse, Histogram, MetricResult
 from bench.store.schema import Row
 from bench.train.feed import to_float
-from bench.train.settings import RunSpec
 from bench.train.trainer import Trainer, draw_noise
 
 HELD_OUT, WEIGHT_BINS = 2048, 61
@@ -93,11 +92,11 @@ class Monitor:
 
     def check(self, trainer: Trainer) -> Row:
         with scored_generator(trainer) as generator:
-            fake = SampleSet.of(generate(generator, trainer.spec, self._count, self._device))
+            fake = SampleSet.of(Sampler(generator, trainer.spec, self._device).few(self._count))
         inputs = MetricInputs(self._real, fake, self._device)
         row = {score.metric: score.value for metric in self._metrics for score in compute_metric(metric, inputs)}
         row |= {"ema_revision": EMA_REVISION} if trainer.spec.training.ema else {}
-        return row | ({"pixel_spread": histograms(fake, self._device).spread} if "sfd" in row else {})
+        return row | ({"pixel_spread": fake.histograms(self._device).spread} if "sfd" in row else {})
 
     def collapse(self, history: Sequence[Row], d_steps: int, averaged: bool = False) -> Collapse:
         rows = [row for row in history if row["d_steps"] <= d_steps and row.get("sfd") is not None]
@@ -109,32 +108,37 @@ class Monitor:
 
     @property
     def spread(self) -> float:
-        return histograms(self._real.reference, self._device).spread
+        return self._real.reference.histograms(self._device).spread
 
 
 def compute_metrics(
-    generator: nn.Module,
-    spec: RunSpec,
-    dataset: Dataset,
-    measures: Sequence[MetricRequest],
-    weights: dict[str, Weights],
-    device: torch.device,
+    sampler: Sampler, dataset: Dataset, measures: Sequence[MetricRequest], weights: dict[str, Weights]
 ) -> Iterator[MetricResult]:
-    fakes: dict[int, SampleSet] = {}
+    """Metrics with one count of samples share a pass over them, whose time goes to the first."""
+    device, fakes = sampler.device, dict[int, SampleSet]()
     for measure in measures:
-        metric = METRICS[measure.metric]
-        scores, error = [], None
+        metric, count, scores, error = METRICS[measure.metric], measure.samples, [], None
         with timed(device) as span:
+            sharing = [METRICS[each.metric] for each in measures if each.samples == count]
+            networks: dict[str, Extractor] = {
+                m.needs: load_extractor(weights[m.needs], device) for m in sharing if m.needs in weights
+            }
             try:
-                if measure.samples not in fakes:
-                    fakes[measure.samples] = SampleSet.of(generate(generator, spec, measure.samples, device))
+                if count not in fakes:
+                    fakes[count] = _drawn(sampler, count, sharing, networks)
             except NotFinite:
                 error = "some samples were NaN or infinite"
             else:
-                extractor = load_extractor(weights[metric.needs], device) if metric.needs in weights else None
-                real = real_samples_of(dataset, measure.samples, measure.reference)
-                scores = compute_metric(metric, MetricInputs(real, fakes[measure.samples], device, extractor))
+                real = real_samples_of(dataset, count, measure.reference)
+                scores = compute_metric(metric, MetricInputs(real, fakes[count], device, networks.get(metric.needs)))
         yield MetricResult(measure=measure, scores=tuple(scores), seconds=span.seconds, error=error)
+
+
+def _drawn(sampler: Sampler, count: int, metrics: list[Metric], networks: Mapping[str, Extractor]) -> SampleSet:
+    if sampler.spec.kind == "points":
+        return SampleSet.of(sampler.few(count))
+    read_for(metrics, fake := sampler.stream(count), networks, sampler.device)
+    return fake
 
 
 def extract_references(

@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from bench.errors import InputError
 from bench.runner.job import read_settings
-from bench.runner.sampling import EVALUATION_SEED, sample_batches
+from bench.runner.sampling import EVALUATION_SEED, Sampler
 from bench.runner.sheets import to_picture
 from bench.store.run_folder import RunFolder
 
@@ -27,7 +27,7 @@ def export_samples(
         raise InputError(f"{out}: is not empty, and old files would be scored along with the new; choose another --out")
     settings, d_steps = read_settings(folder), d_steps or stored[-1]
     generator = settings.generator(folder, d_steps, device)
-    batches = sample_batches(generator, settings.spec, count, device, EVALUATION_SEED if seed is None else seed)
+    batches = Sampler(generator, settings.spec, device).batches(count, EVALUATION_SEED if seed is None else seed)
     out.mkdir(parents=True, exist_ok=True)
     if settings.spec.kind == "points":
         np.savetxt(out / "points.csv", np.concatenate(list(batches)), "%.9g", ",", header="x,y", comments="")

@@ -14,7 +14,7 @@ from bench.runner.evaluator import compute_metrics, discriminator_accuracy, extr
 from bench.runner.hardware import set_up
 from bench.runner.job import Job
 from bench.runner.pulse import Progress, Pulse
-from bench.runner.sampling import NotFinite, generate
+from bench.runner.sampling import NotFinite, Sampler
 from bench.runner.sheets import sheet_count, write_sheet
 from bench.runner.stopwatch import timed
 from bench.runner.training import TrainingRun
@@ -131,14 +131,12 @@ class _Attempt:
         """Always from the stored weights, so that a score taken later equals one taken at once."""
         job, settings, taken = self._job, self._job.settings, snapshot.scored
         if measures := snapshot.missing_metrics(job.measures):
-            generator = self._generator(snapshot)
+            sampler = Sampler(self._generator(snapshot), settings.spec, self._device)
             if settings.spec.training.ema and snapshot.ema_revision < EMA_REVISION:
                 with suppress(NotFinite):
-                    samples = generate(generator, settings.spec, sheet_count(settings.dataset), self._device)
+                    samples = sampler.few(sheet_count(settings.dataset))
                     write_sheet(self._folder.sheet(snapshot.d_steps), samples, settings.dataset)
-            for scored in compute_metrics(
-                generator, settings.spec, settings.dataset, measures, job.weights, self._device
-            ):
+            for scored in compute_metrics(sampler, settings.dataset, measures, job.weights):
                 if scored.error and snapshot.unfinished:
                     reason = f"{scored.error} at discriminator update {snapshot.d_steps:,}"
                     return Divergence(

@@ -1,14 +1,18 @@
 """Drawing samples from a generator without touching its training."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _NormBase
 
+from bench.data.source import CHUNK
+from bench.metrics.samples import SampleSet
 from bench.ops.precision import full_float32
 from bench.train.settings import RunSpec
 from bench.train.trainer import draw_noise
@@ -81,18 +85,29 @@ def to_stored(samples: Tensor) -> Tensor:
     return samples if samples.ndim == 2 else ((samples + 1) * 127.5).round().clamp(0, 255).to(torch.uint8)
 
 
-def sample_batches(
-    generator: nn.Module, spec: RunSpec, count: int, device: torch.device, seed: int = EVALUATION_SEED
-) -> Iterator[np.ndarray]:
-    """The first `count` samples of a fixed sequence. The noise comes from the CPU, so every device gets the same."""
-    with evaluating(device, generator, seed=seed):
-        for start in range(0, count, BATCH):
-            z = draw_noise(spec.training, BATCH, torch.device("cpu")).to(device)
-            yield to_stored(generator(z)[: count - start]).cpu().numpy()
+@dataclass(frozen=True)
+class Sampler:
+    """A generator's samples as a fixed sequence. The noise comes from the CPU, so every device gets the same."""
 
+    generator: nn.Module
+    spec: RunSpec
+    device: torch.device
 
-def generate(generator: nn.Module, spec: RunSpec, count: int, device: torch.device) -> np.ndarray:
-    samples = np.empty((count, *spec.shape), np.uint8 if spec.kind == "images" else np.float32)
-    for index, batch in enumerate(sample_batches(generator, spec, count, device)):
-        samples[index * BATCH : (index + 1) * BATCH] = batch
-    return samples
+    def batches(self, count: int, seed: int = EVALUATION_SEED) -> Generator[np.ndarray, None, None]:
+        with evaluating(self.device, self.generator, seed=seed):
+            for start in range(0, count, BATCH):
+                z = draw_noise(self.spec.training, BATCH, torch.device("cpu")).to(self.device)
+                yield to_stored(self.generator(z)[: count - start]).cpu().numpy()
+
+    def stream(self, count: int) -> SampleSet:
+        """Drawn whenever it is read, and never held."""
+
+        def chunks() -> Iterator[np.ndarray]:
+            with closing(self.batches(count)) as batches:
+                while parts := list(islice(batches, CHUNK // BATCH)):
+                    yield np.concatenate(parts)
+
+        return SampleSet(count, chunks)
+
+    def few(self, count: int) -> np.ndarray:
+        return np.concatenate(list(self.batches(count)))

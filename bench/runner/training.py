@@ -13,7 +13,7 @@ from bench.runner.hardware import device_name
 from bench.runner.history import Diverged, History, next_check, summarise
 from bench.runner.job import Job
 from bench.runner.pulse import Pulse
-from bench.runner.sampling import NotFinite, generate
+from bench.runner.sampling import NotFinite, Sampler
 from bench.runner.sheets import sheet_count, write_sheet
 from bench.runner.stopwatch import Stopwatch, timed
 from bench.store.protocol import ACCURACY_REVISION, EMA_REVISION
@@ -131,7 +131,7 @@ class TrainingRun:
             accuracy = discriminator_accuracy(trainer, dataset.subset("held_out"))
             d_weights = weight_histogram(trainer.nets.d)
             with scored_generator(trainer) as generator:
-                samples = generate(generator, trainer.spec, sheet_count(dataset), trainer.device)
+                samples = Sampler(generator, trainer.spec, trainer.device).few(sheet_count(dataset))
             write_sheet(self._folder.sheet(d_steps), samples, dataset)
             write_tensors(self._folder.generator(d_steps), weights := self.generator_state())
         return Snapshot(

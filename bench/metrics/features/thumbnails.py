@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool2d
 
-from bench.metrics.features.extractor import FeatureNetwork
+from bench.metrics.features.extractor import Extractor, FeatureNetwork
 
 SIDE = 16
 
@@ -14,3 +14,7 @@ class Thumbnails(FeatureNetwork):
 
     def forward(self, images: Tensor) -> Tensor:
         return (255 * adaptive_avg_pool2d(images, SIDE)).round().to(torch.uint8).flatten(1)
+
+
+def thumbnails_on(device: torch.device) -> Extractor:
+    return Extractor("thumbnails", "", Thumbnails(), device)

@@ -4,8 +4,7 @@ import numpy as np
 import torch
 
 from bench.data.dataset import DATA_SEED
-from bench.metrics.features.extractor import Extractor
-from bench.metrics.features.thumbnails import Thumbnails
+from bench.metrics.features.thumbnails import thumbnails_on
 from bench.metrics.inputs import MetricInputs
 from bench.metrics.neighbours import nearest
 from bench.store.metrics import Metric
@@ -29,7 +28,7 @@ def copy_share(training: np.ndarray, fake: np.ndarray, device: torch.device) -> 
     "copies", "share of samples that copy a training image", gives={"copies": "lower"}, needs="thumbnails", order=80
 )
 def copies(inputs: MetricInputs) -> list[Score]:
-    extractor, real = Extractor("thumbnails", "", Thumbnails(), inputs.device), inputs.real
+    extractor, real = thumbnails_on(inputs.device), inputs.real
     training = real.memo.once("thumbnails", lambda: distinct_rows(real.training.features(extractor)))
     if len(training) < 2:
         return []

@@ -8,7 +8,6 @@ from torch import Tensor
 from bench.errors import InputError
 from bench.metrics.histograms import LEVELS, Histograms
 from bench.metrics.inputs import MetricInputs
-from bench.metrics.samples import SampleSet
 from bench.metrics.sfd import diagonal_distance
 from bench.store.metrics import Metric
 from bench.store.protocol import Score
@@ -30,12 +29,8 @@ def jensen_shannon(first: Tensor, second: Tensor) -> float:
     return max(float((entropy((first + second) / 2) - (entropy(first) + entropy(second)) / 2).sum(-1).mean()), 0.0)
 
 
-def histograms(samples: SampleSet, device: torch.device) -> Histograms:
-    return samples.once("histograms", lambda: Histograms(samples.batches(), device))
-
-
 def _both(inputs: MetricInputs) -> tuple[Histograms, Histograms]:
-    real, fake = (histograms(side, inputs.device) for side in (inputs.real.reference, inputs.fake))
+    real, fake = (side.histograms(inputs.device) for side in (inputs.real.reference, inputs.fake))
     if real.shape != fake.shape:
         raise InputError(f"pixel distances need one shape, not {real.shape} and {fake.shape}; give size and channels")
     return real, fake
@@ -53,7 +48,7 @@ def _both(inputs: MetricInputs) -> tuple[Histograms, Histograms]:
 def sfd(inputs: MetricInputs) -> list[Score]:
     scores = [inputs.score("sfd", simplified_frechet_distance(*_both(inputs)))]
     if pair := inputs.real.floor:
-        floor = simplified_frechet_distance(*(histograms(side, inputs.device) for side in pair))
+        floor = simplified_frechet_distance(*(side.histograms(inputs.device) for side in pair))
         scores.append(inputs.score("sfd_floor", floor, (pair[0].count, pair[1].count)))
     return scores
 
