@@ -45,7 +45,7 @@ def _datasets() -> Entries:
 def _architectures() -> Entries:
     from bench.nets import ARCHITECTURES
 
-    yield from ((name, _headline(kinds["images"])) for name, kinds in ARCHITECTURES.items())
+    yield from ((name, _headline(next(iter(kinds.values())))) for name, kinds in ARCHITECTURES.items())
 
 
 def _metrics() -> Entries:

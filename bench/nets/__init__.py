@@ -1,19 +1,24 @@
 """Architectures by name, and by the kind of data that they take."""
 
+import importlib
+import pkgutil
+
 from bench.nets.architecture import Architecture, Autoencoder
-from bench.nets.began import BEGAN
-from bench.nets.dcgan import DCGAN
-from bench.nets.infogan import InfoGAN
-from bench.nets.mlp import ImageMLP, PointMLP
-from bench.nets.resnet import ResNet
 
 __all__ = ["ARCHITECTURES", "DEFAULT_ARCHITECTURE", "Architecture", "Autoencoder"]
 
-ARCHITECTURES: dict[str, dict[str, type[Architecture]]] = {
-    "dcgan": {"images": DCGAN},
-    "infogan": {"images": InfoGAN},
-    "began": {"images": BEGAN},
-    "resnet": {"images": ResNet},
-    "mlp": {"images": ImageMLP, "points": PointMLP},
-}
 DEFAULT_ARCHITECTURE = {"images": "dcgan", "points": "mlp"}
+
+
+def _defined_in(name: str) -> dict[str, type[Architecture]]:
+    module = importlib.import_module(f"{__name__}.{name}")
+    classes = [each for each in vars(module).values() if isinstance(each, type) and issubclass(each, Architecture)]
+    return {each.takes: each for each in classes if each.__module__ == module.__name__ and each is not Architecture}
+
+
+ARCHITECTURES = {
+    module.name.replace("_", "-"): kinds
+    for module in pkgutil.iter_modules(__path__)
+    if (kinds := _defined_in(module.name))
+}
+"""Each is named for its file."""

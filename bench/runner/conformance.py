@@ -12,7 +12,7 @@ import torch
 
 from bench.data.dataset import Subset
 from bench.errors import InputError
-from bench.nets import ARCHITECTURES, Architecture
+from bench.nets import ARCHITECTURES, DEFAULT_ARCHITECTURE, Architecture
 from bench.plugins.catalog import architecture_classes, defines, variant_class
 from bench.plugins.overrides import checked_variant
 from bench.plugins.settings import resolved
@@ -45,9 +45,8 @@ class VariantUnderTest:
     def designs(self) -> list[tuple[str, tuple[int, ...]]]:
         """The architectures and shapes to try. Checks that need only one take the first."""
         if self.architecture is None:
-            return [
-                (name, IMAGE if kind == "images" else POINT) for name in ARCHITECTURES for kind in ARCHITECTURES[name]
-            ]
+            names = dict.fromkeys([DEFAULT_ARCHITECTURE["images"], *ARCHITECTURES])
+            return [(name, IMAGE if kind == "images" else POINT) for name in names for kind in ARCHITECTURES[name]]
         (family,) = architecture_classes(self.architecture).values()
         shapes = (
             [POINT] if family.takes == "points" else [(channels, side, side) for side in SIDES for channels in (3, 1)]

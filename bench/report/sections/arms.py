@@ -10,6 +10,7 @@ from bench.report.analysis.study import LoadedResults, keys_of
 from bench.report.analysis.wording import counted, listed, sentences
 from bench.report.render.cells import MISSING, whole
 from bench.report.render.document import Cell, Table
+from bench.report.sections.chapter import Chapter, section
 
 Settings = dict[str, Any]
 
@@ -65,7 +66,9 @@ def tuning_note(study: LoadedResults, rows: pd.DataFrame) -> str:
     )
 
 
-def settings_tables(study: LoadedResults, dataset: str) -> Iterator[Table]:
+@section("Quality", 22)
+def settings_tables(chapter: Chapter) -> Iterator[Table]:
+    study, dataset = chapter.study, chapter.dataset
     arms: dict[str, pd.DataFrame] = {}
     for name, rows in study.results.groupby("variant_arm", sort=False):
         split = rows.settings.nunique() > 1

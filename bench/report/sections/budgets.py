@@ -1,5 +1,6 @@
 """Tables of the scores at equal times, and of the time to a target."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from bench.report.analysis.budgets import Budgets, duration
@@ -7,7 +8,9 @@ from bench.report.analysis.score_curves import Arm, TimedCurves
 from bench.report.analysis.seeds import Seeds
 from bench.report.analysis.wording import sentences
 from bench.report.render.cells import LEGEND, ROW_TITLES, marked, number, over_seeds, rounded, whole
-from bench.report.render.document import Cell, Table
+from bench.report.render.document import Cell, Part, Table
+from bench.report.sections.chapter import Chapter, section
+from bench.report.sections.curves import timed_figures
 
 
 def _seed_cell(timed: TimedCurves, arm: Arm, seeds: Seeds) -> Cell:
@@ -52,3 +55,11 @@ def target_table(budgets: Budgets) -> Table:
     )
     header = [*ROW_TITLES[:2], "Median seconds", "Seeds that got there"]
     return Table(f"time-to-target-{timed.comparable.metric}-{timed.dataset}", caption, header, rows)
+
+
+@section("Quality for the time", 30)
+def quality_for_time(chapter: Chapter) -> Iterator[Part]:
+    for budgets in chapter.budgets:
+        yield from timed_figures(budgets.timed)
+        yield equal_time_table(budgets)
+        yield target_table(budgets)

@@ -11,6 +11,7 @@ from bench.report.analysis.study import LoadedResults, last_finished
 from bench.report.analysis.wording import sentences
 from bench.report.render.cells import MISSING, ROW_TITLES, number, over_seeds, whole
 from bench.report.render.document import Cell, Table
+from bench.report.sections.chapter import Chapter, section
 
 DISTANCES = {"jsd": "JSD", "emd": "EMD", "sfd": "SFD"}
 FEWEST_RUNS, RESAMPLES = 10, 2000
@@ -25,8 +26,10 @@ def _split_runs(study: LoadedResults) -> pd.DataFrame:
     return runs.assign(outcome=outcome, split=step.fillna(step.groupby(runs.batch_size).transform("median")))
 
 
-def collapse_tables(study: LoadedResults, dataset: str) -> Iterator[Table]:
+@section("Training", 61)
+def collapse_tables(chapter: Chapter) -> Iterator[Table]:
     """As Table 4 of the SFGAN paper."""
+    study, dataset = chapter.study, chapter.dataset
     runs, run = _split_runs(study), ["variant_arm", "run_id"]
     checks = study.history[[*run, "d_steps", "g_steps", *DISTANCES]].dropna()
     checks = checks.merge(runs[[*run, "d_steps", "split"]], on=run, suffixes=("", "_end"))
@@ -66,8 +69,10 @@ def _correlations(values: np.ndarray) -> np.ndarray:
     return (ranks[..., :1] * ranks[..., 1:]).sum(-2)
 
 
-def signal_tables(study: LoadedResults, dataset: str) -> Iterator[Table]:
+@section("Training", 62)
+def signal_tables(chapter: Chapter) -> Iterator[Table]:
     """The detector reads SFD, so its verdicts would favour SFD. The classifier's do not."""
+    study, dataset = chapter.study, chapter.dataset
     titles = dict(reversed(DISTANCES.items())) | {"jsd_pixel": "JSD by pixel"}
     runs = last_finished(pd.concat([each.results for each in (study, study.search) if each], ignore_index=True))
     columns = ["class_kl", *(name for name in titles if runs[name].notna().any())]

@@ -5,14 +5,17 @@ from collections.abc import Iterator
 import pandas as pd
 
 from bench.report.analysis.seeds import tally
-from bench.report.analysis.study import ROW, LoadedResults
+from bench.report.analysis.study import ROW
 from bench.report.analysis.timing import contended, timed_note
 from bench.report.analysis.wording import sentences
 from bench.report.render.cells import LEGEND, ROW_TITLES, marked, over_seeds, pivot
 from bench.report.render.document import Table
+from bench.report.sections.chapter import Chapter, section
 
 
-def time_tables(study: LoadedResults, dataset: str) -> Iterator[Table]:
+@section("Time", 51)
+def time_tables(chapter: Chapter) -> Iterator[Table]:
+    study, dataset = chapter.study, chapter.dataset
     failed = study.results[study.results.status == "failed"]
     for conditions, timings in study.timings.groupby("conditions", sort=False):
         rows = pd.concat([timings, failed.merge(timings[ROW[:2]].drop_duplicates())])

@@ -16,6 +16,7 @@ from bench.report.analysis.wording import sentences
 from bench.report.render.canvas import NEUTRAL, Canvas, Look
 from bench.report.render.document import Picture
 from bench.report.render.lines import Lines, fit_axis
+from bench.report.sections.chapter import Chapter, section
 
 MEDIANS = (
     "Median over seeds, with diverged ones as the worst; the band is the range of the others, "
@@ -80,8 +81,10 @@ def timed_figures(timed: TimedCurves) -> Iterator[Picture]:
     yield Picture(f"{comparable.metric}-by-time-{dataset}", sentences(caption, timed.note), lines)
 
 
-def time_figures(study: LoadedResults, dataset: str) -> Iterator[Picture]:
+@section("Time", 50)
+def time_figures(chapter: Chapter) -> Iterator[Picture]:
     """Against each axis that the grid sweeps; a grid that sweeps neither gets the one against batch size."""
+    study, dataset = chapter.study, chapter.dataset
     finished = study.timings[study.timings.status == "ok"]
     for (conditions, in_steps), rows in finished.groupby(["conditions", "in_steps"], sort=False):
         cells = rows.groupby(["variant_arm", "batch_size", "size", "length"], sort=False).train_seconds

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import pandas as pd
 
 from bench.report.analysis.seeds import tally
-from bench.report.analysis.study import ROW, RUN, LoadedResults
+from bench.report.analysis.study import ROW, RUN
 from bench.report.analysis.wording import sentences
 from bench.report.render.cells import LEGEND, ROW_TITLES, over_seeds, pivot
 from bench.report.render.document import Cell, Table
+from bench.report.sections.chapter import Chapter, section
 
 ACCURACIES = {"d_accuracy": "Accuracy", "d_accuracy_real": "On real", "d_accuracy_fake": "On fake", "d_auc": "AUC"}
 NOISES = {"d_loss_std": "Noise of D's loss", "g_loss_std": "Noise of G's loss"}
@@ -23,8 +24,10 @@ def _cells(rows: pd.DataFrame, titles: dict[str, str]) -> dict[tuple, Cell]:
     }
 
 
-def accuracy_tables(study: LoadedResults, dataset: str) -> Iterator[Table]:
+@section("Training", 63)
+def accuracy_tables(chapter: Chapter) -> Iterator[Table]:
     """One for each revision of the measure. A run that was lost has none, and counts in all."""
+    study, dataset = chapter.study, chapter.dataset
     rows = study.results
     revisions = rows.d_accuracy_revision.fillna(1).where(rows.status == "ok")
     for revision in sorted(revisions[rows.d_accuracy.notna()].unique(), reverse=True):
@@ -39,7 +42,9 @@ def accuracy_tables(study: LoadedResults, dataset: str) -> Iterator[Table]:
         yield pivot(f"accuracy-{dataset}", caption, ROW_TITLES, _cells(own, ACCURACIES))
 
 
-def dynamics_tables(study: LoadedResults, dataset: str) -> Iterator[Table]:
+@section("Training", 64)
+def dynamics_tables(chapter: Chapter) -> Iterator[Table]:
+    study, dataset = chapter.study, chapter.dataset
     row = [*RUN, "length"]
     ends = study.final[[*row, "d_steps"]].rename(columns={"d_steps": "end"})
     late = study.history[[*RUN, "d_steps", *NOISES]].merge(ends).query("end / 2 < d_steps <= end")

@@ -14,6 +14,7 @@ from bench.report.analysis.wording import sentences
 from bench.report.render.cells import LEGEND, MISSING, ROW_TITLES, over_seeds, pivot, whole
 from bench.report.render.document import Cell, Table
 from bench.report.sections.arms import differences_note, tuning_note
+from bench.report.sections.chapter import Chapter, section
 
 UPDATES = "Generator updates"
 CAVEATS = {
@@ -92,8 +93,10 @@ def best_tables(study: LoadedResults, headlines: Sequence[ComparableScores]) -> 
         yield _by_dataset(f"{comparable.metric}-best", caption, rows, cells)
 
 
-def metric_tables(study: LoadedResults, dataset: str) -> Iterator[Table]:
+@section("Quality", 21)
+def metric_tables(chapter: Chapter) -> Iterator[Table]:
     """Every metric at every length; a table for each sample count and reference."""
+    study, dataset = chapter.study, chapter.dataset
     for _, scores in study.scores.groupby(["samples", "reference"], sort=False):
         cells: dict[tuple, Cell] = {}
         notes: dict[str, list[str]] = {}

@@ -14,8 +14,9 @@ from bench.errors import InputError
 from bench.report.analysis.study import LoadedResults
 from bench.report.analysis.wording import counted
 from bench.report.render.canvas import LINE, Canvas
-from bench.report.render.document import Picture
-from bench.report.sections.histories import MOST_PANELS
+from bench.report.render.document import Part, Picture
+from bench.report.sections.chapter import Chapter, section
+from bench.report.sections.histories import MOST_PANELS, history_figures
 from bench.store.plan import real_sheet
 from bench.store.record import Histogram
 from bench.store.run_folder import RunFolder
@@ -139,3 +140,16 @@ def snapshot_figures(study: LoadedResults, dataset: str, batch_size: int) -> Ite
         )
         draw = partial(_draw_weights, dict(list(histograms.items())[start : start + MOST_PANELS]))
         yield Picture(f"weights-{dataset}-batch-{batch_size}", caption, draw)
+
+
+@section("Samples", 10)
+def samples(chapter: Chapter) -> Iterator[Part]:
+    for size, study in chapter.batches.items():
+        yield from sample_figures(study, chapter.dataset, size)
+
+
+@section("Training", 60)
+def over_training(chapter: Chapter) -> Iterator[Part]:
+    for size, study in chapter.batches.items():
+        yield from history_figures(study, chapter.dataset, size)
+        yield from snapshot_figures(study, chapter.dataset, size)

@@ -13,8 +13,10 @@ from bench.report.analysis.statistics import LEVEL, Claim, margin, places
 from bench.report.analysis.study import LoadedResults
 from bench.report.analysis.wording import listed, sentences
 from bench.report.render.cells import LEGEND, MISSING, ROW_TITLES, number, over_seeds, rounded, whole
-from bench.report.render.document import Cell, Table
+from bench.report.render.document import Cell, Part, Table
 from bench.report.sections.arms import tuning_note
+from bench.report.sections.chapter import Chapter, section
+from bench.report.sections.curves import step_figures
 
 MOST_PAIRS = 45
 """Beyond this, the pairs are only in CSV."""
@@ -141,3 +143,12 @@ def rank_tables(study: LoadedResults, comparable: ComparableScores, contests: Se
             tuning_note(study, study.final[study.final.dataset_arm.isin(datasets)]),
         )
         yield Table(f"ranks-{comparable.metric}", caption, [*ROW_TITLES, *datasets, "Mean rank"], rows)
+
+
+@section("Quality", 20)
+def standings(chapter: Chapter) -> Iterator[Part]:
+    for comparable, contests in chapter.contests.items():
+        if contests:
+            yield standings_table(comparable, contests)
+            yield from pair_tables(comparable, contests)
+        yield from step_figures(chapter.study, comparable, chapter.dataset)

@@ -15,6 +15,7 @@ from bench.report.render.cells import LEGEND, MISSING, ROW_TITLES, number, over_
 from bench.report.render.document import Cell, Picture, Table
 from bench.report.render.lines import Lines
 from bench.report.sections.arms import settings_of, spelled_out, varying
+from bench.report.sections.chapter import Chapter, section
 from bench.report.sections.curves import SECONDS
 from bench.store.metrics import METRICS
 
@@ -95,8 +96,10 @@ def _table(study: LoadedResults, comparable: ComparableScores, trials: pd.DataFr
     return Table(f"tuning-{dataset}", caption, header, rows)
 
 
-def tuning_parts(study: LoadedResults, dataset: str) -> Iterator[Table | Picture]:
+@section("Tuning", 40)
+def tuning_parts(chapter: Chapter) -> Iterator[Table | Picture]:
     """By the score that chose the winner. On points, results without a matched share were tuned by the reverse KL."""
+    study, dataset = chapter.study, chapter.dataset
     if (search := study.search) is None:
         return
     for comparable in comparable_scores(
