@@ -38,7 +38,7 @@ def status(results: Path | None) -> None:
     if plan.to_come:
         click.echo(f"Not counted: {plan.to_come:,} runs of winners that the searches have not given yet")
     if counts["running"] or counts["waiting"]:
-        left = seconds_left(run_statuses)
+        left = seconds_left([each.pace() for each in run_statuses])
         pace = "" if counts["running"] else ", one run at a time; none is running now"
         click.echo(
             "Time left: " + ("not known yet" if left is None else f"about {timedelta(seconds=round(left))}{pace}")

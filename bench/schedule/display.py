@@ -1,5 +1,6 @@
 """Progress as live bars in a terminal, and as plain lines anywhere else."""
 
+import math
 import threading
 import time
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextC
 
 from bench.schedule.task import Task
 from bench.store.protocol import metric_title
+from bench.store.status import Pace, seconds_left
 
 HEARTBEAT_SECONDS = 60
 
@@ -38,10 +40,13 @@ def _outcome(task: Task) -> str:
 class Display:
     def __init__(self, tasks: Sequence[Task], console: Console) -> None:
         self._console, self._guard = console, threading.Lock()
-        self._left = {task.run.run_id: task.cost() for task in tasks}
-        self._total = self._remaining = sum(self._left.values())
+        self._paces = {task.run.run_id: Pace(task.run, task.cost()) for task in tasks}
+        self._total = self._remaining = sum(pace.left for pace in self._paces.values())
         self._finished, self._bars = 0, dict[str, TaskID]()
-        self._started = self._spoke = time.monotonic()
+        self._starts: dict[str, tuple[float, float]] = {}
+        """When each run was first heard of, and the work that it had left then."""
+        self._spoke, self._most_at_once = time.monotonic(), 1
+        self._estimate: tuple[float, float | None] = (-math.inf, None)
         columns = BarColumn(20), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
         self._live = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
         self._overall = self._live.add_task("starting", total=self._total)
@@ -59,7 +64,7 @@ class Display:
             if (run_id := task.run.run_id) not in self._bars:
                 self._bars[run_id] = self._live.add_task(task.run.title, total=task.job.stops[-1])
             self._live.update(self._bars[run_id], completed=d_steps)
-            self._advance(task, task.cost(d_steps))
+            self._advance(task, task.cost(d_steps), running=True)
             if not self._console.is_terminal and time.monotonic() - self._spoke > HEARTBEAT_SECONDS:
                 self._say(f"running   {task.run.title}: update {d_steps:,} of {task.job.stops[-1]:,}")
 
@@ -68,24 +73,29 @@ class Display:
             if task.run.run_id in self._bars:
                 self._live.remove_task(self._bars.pop(task.run.run_id))
             self._finished += 1
-            self._advance(task, 0)
+            self._advance(task, 0, running=False)
             self._say(f"FAILED    {task.run.title}: {error}; log: {task.folder.log}" if error else _outcome(task))
 
     def notice(self, text: str) -> None:
         with self._guard:
             self._say(text)
 
-    def _advance(self, task: Task, left: float) -> None:
-        self._remaining += left - self._left[task.run.run_id]
-        self._left[task.run.run_id] = left
+    def _advance(self, task: Task, left: float, running: bool) -> None:
+        run_id, now = task.run.run_id, time.monotonic()
+        start, left_then = self._starts.setdefault(run_id, (now, left))
+        self._remaining += left - self._paces[run_id].left
+        self._paces[run_id] = Pace(task.run, left, now - start, left_then - left, running)
+        self._most_at_once = max(self._most_at_once, len(self._bars))
         self._live.update(self._overall, completed=self._total - self._remaining, description=self._standing())
 
     def _standing(self) -> str:
-        done, run_status = self._total - self._remaining, f"{self._finished}/{len(self._left)}"
-        if done <= 0 or self._finished == len(self._left):
-            return run_status
-        left = round((time.monotonic() - self._started) * self._remaining / done)
-        return f"{run_status}, about {timedelta(seconds=left)} left"
+        """The estimate goes over all runs, so it is renewed only once a second."""
+        if time.monotonic() >= self._estimate[0] + 1:
+            self._estimate = time.monotonic(), seconds_left(self._paces.values(), self._most_at_once)
+        count, left = f"{self._finished}/{len(self._paces)}", self._estimate[1]
+        if left is None or self._finished == len(self._paces):
+            return count
+        return f"{count}, about {timedelta(seconds=round(left))} left"
 
     def _say(self, line: str) -> None:
         self._spoke = time.monotonic()

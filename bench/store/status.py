@@ -1,7 +1,7 @@
 """Where a run stands, and how long the rest of a grid will take."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -64,37 +64,46 @@ class RunStatus:
     def work(self, record: Record, after: int) -> float:
         return work_left(self.run.cost, record, self.run.stops, self.run.measures, after)
 
-    def pace(self) -> tuple[float, float]:
-        """Seconds that this run really took, and the rough seconds that were guessed for the same work."""
+    def pace(self) -> "Pace":
+        seconds = guessed = 0.0
         if self.state == "done":
             snapshots = [self.record.snapshots[stop] for stop in self.run.stops]
             scoring = sum(each.seconds + sum(scored.seconds for scored in each.scored) for each in snapshots)
             clocks = snapshots[-1].clocks
-            return clocks.train_seconds + clocks.monitor_seconds + clocks.setup_seconds + scoring, self.work(
-                Record(), 0
+            seconds, guessed = (
+                clocks.train_seconds + clocks.monitor_seconds + clocks.setup_seconds + scoring,
+                self.work(Record(), 0),
             )
-        if beat := self.progress:
-            return beat.seconds, self.work(Record(), beat.start) - self.work(Record(), beat.d_steps)
-        return 0, 0
+        elif beat := self.progress:
+            seconds, guessed = beat.seconds, self.work(Record(), beat.start) - self.work(Record(), beat.d_steps)
+        to_do = self.state in ("running", "waiting")
+        left = self.work(self.record, self.progress.d_steps if self.progress else 0) if to_do else 0
+        return Pace(self.run, left, seconds, guessed, self.state == "running")
 
 
-def seconds_left(run_statuses: Sequence[RunStatus]) -> float | None:
+@dataclass(frozen=True)
+class Pace:
+    run: PlannedRun
+    left: float
+    """The rough seconds that are guessed for its remaining work."""
+    seconds: float = 0
+    guessed: float = 0
+    """What its work so far really took, and what was guessed for that."""
+    running: bool = False
+
+    @property
+    def cell(self) -> tuple[str, str, int]:
+        return self.run.variant_arm, self.run.dataset_arm, self.run.batch_size
+
+
+def seconds_left(paces: Collection[Pace], at_once: int = 1) -> float | None:
     """At the pace of each cell's own runs, else of all, with as many at once as now. None before any pace is known."""
-
-    def cell(run: PlannedRun) -> tuple[str, str, int]:
-        return run.variant_arm, run.dataset_arm, run.batch_size
-
-    paces: dict[object, list[tuple[float, float]]] = defaultdict(list)
-    for run_status in run_statuses:
-        if (pace := run_status.pace())[1]:
-            for key in (cell(run_status.run), None):
-                paces[key].append(pace)
-    if not paces:
+    known: dict[object, list[Pace]] = defaultdict(list)
+    for pace in (pace for pace in paces if pace.guessed):
+        for key in (pace.cell, None):
+            known[key].append(pace)
+    if not known:
         return None
-    ratios = {key: sum(real for real, _ in each) / sum(guess for _, guess in each) for key, each in paces.items()}
-    left = [
-        each.work(each.record, each.progress.d_steps if each.progress else 0) * ratios.get(cell(each.run), ratios[None])
-        for each in run_statuses
-        if each.state in ("running", "waiting")
-    ]
-    return max([sum(left) / max(sum(each.state == "running" for each in run_statuses), 1), *left])
+    ratios = {key: sum(p.seconds for p in each) / sum(p.guessed for p in each) for key, each in known.items()}
+    left = [pace.left * ratios.get(pace.cell, ratios[None]) for pace in paces]
+    return max([sum(left) / max(sum(pace.running for pace in paces), at_once), *left])

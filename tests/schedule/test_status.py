@@ -50,13 +50,13 @@ def test_time_left_follows_the_pace_of_the_running_runs(in_process):
     add_waiting("g", epochs=1000, seeds=[0, 1, 2, 3], evaluate="{metrics: []}")
     results = Path("results/g")
     runs = Plan.read(results).runs
-    assert seconds_left([RunStatus.of(each, results) for each in runs]) is None
+    assert seconds_left([RunStatus.of(each, results).pace() for each in runs]) is None
     first, second = (RunFolder.of(results, each.run_id) for each in runs[:2])
     with first.lock(), second.lock():
         for folder in (first, second):
             folder.heartbeat.write_text(Heartbeat(start=1000, d_steps=2000, seconds=100).model_dump_json())
         # Of 4 x 4,000 updates, 12,000 remain, and two runs do 20 a second.
-        assert seconds_left([RunStatus.of(each, results) for each in runs]) == pytest.approx(600, rel=0.02)
+        assert seconds_left([RunStatus.of(each, results).pace() for each in runs]) == pytest.approx(600, rel=0.02)
 
 
 def test_a_short_form_of_the_fault_injection():
