@@ -2,12 +2,14 @@
 
 from torch import Tensor, nn
 
+from bench.ops.eager import is_eager_on_cpu
+
 
 class ThinDeconv(nn.ConvTranspose2d):
     """To a grey image, where a product and a fold take a third of the time of oneDNN's kernel."""
 
     def forward(self, input: Tensor, output_size: list[int] | None = None) -> Tensor:
-        if not input.is_cpu:
+        if not is_eager_on_cpu(input):
             return super().forward(input)
         patches = input.flatten(2).mT @ self.weight.flatten(1)
         size = tuple(2 * side + self.kernel_size[0] - 4 for side in input.shape[2:])

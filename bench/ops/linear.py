@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from bench.ops.eager import is_eager_on_cpu
+from bench.ops.eager import takes_onednn
 
 SMALLEST = 2**16
 """Weights in the smallest layer that gains."""
@@ -50,10 +50,8 @@ class _OnlyWeight(torch.autograd.Function):
 class Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         weight = self.weight
-        plain = is_eager_on_cpu(input) and input.dtype == torch.float32 and input.ndim == 2 and len(input) > 0
-        if not (
-            plain and weight.numel() >= SMALLEST and torch.backends.mkldnn.is_available()
-        ) or torch.is_autocast_enabled("cpu"):
+        large = weight.numel() >= SMALLEST and input.dtype == torch.float32 and input.ndim == 2 and len(input) > 0
+        if not (large and takes_onednn(input)) or torch.is_autocast_enabled("cpu"):
             return nn.functional.linear(input, weight, self.bias)
         product = _product(input, weight)
         return product if self.bias is None else product.add_(self.bias)

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 
-from bench.ops import linear
+from bench.ops import eager, linear
 from bench.ops.elu import ELU
 
 
@@ -55,3 +55,12 @@ def test_gradients_under_vmap_and_torch_func_equal_those_of_the_plain_layers():
         return network[0].weight.grad, torch.func.grad(lambda part: network(part).sum())(samples[0])
 
     torch.testing.assert_close(gradients(linear.Linear, ELU()), gradients(nn.Linear, nn.ELU()))
+
+
+def test_the_plain_product_is_taken_where_a_private_operator_is_missing(monkeypatch, request):
+    request.addfinalizer(eager._has_onednn.cache_clear)
+    monkeypatch.setattr(eager, "PRIVATE", ["_gone"])
+    monkeypatch.setattr(linear, "_product", None)
+    eager._has_onednn.cache_clear()
+    layer, samples = linear.Linear(3, 2), torch.ones(1, 3)
+    assert torch.equal(layer(samples), nn.Linear.forward(layer, samples))

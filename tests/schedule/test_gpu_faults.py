@@ -81,7 +81,7 @@ def test_a_capture_that_breaks_goes_on_eagerly_in_a_new_worker_and_says_so():
         def networks(self, architecture):
             print("worker", os.getpid())
             torch.cuda.CUDAGraph, torch.cuda.graph, training.can_capture = object, graph, bool
-            training.try_capture = lambda run: capture.try_capture(run, lambda run: [*map(capture._as_graph, run.steps)])
+            training.try_capture = lambda run: capture.try_capture(run, lambda _: [*map(capture._as_graph, run.steps)])
             return super().networks(architecture)
     """
     result = cli("run", "--grid", grid(variants=f"./{write('mine.py', body)}"), *CPU)

@@ -10,10 +10,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from torchvision.models.inception import BasicConv2d
 
 from bench.ops.convolutions import Packed, fastest
-
-
-def _has_onednn(maps: Tensor) -> bool:
-    return maps.is_cpu and torch.backends.mkldnn.is_available()
+from bench.ops.eager import takes_onednn
 
 
 class FoldedBlock(nn.Module):
@@ -25,7 +22,7 @@ class FoldedBlock(nn.Module):
         self._on_cpu: Callable[[Tensor], Tensor] | None = None
 
     def forward(self, maps: Tensor) -> Tensor:
-        if not _has_onednn(maps):
+        if not takes_onednn(maps):
             return self.conv(maps).relu_()
         self._on_cpu = self._on_cpu or fastest(self.conv, maps.shape[-1])
         return self._on_cpu(maps)
@@ -41,7 +38,7 @@ class PooledBlock(FoldedBlock):
     def forward(self, maps: Tensor) -> Tensor:
         weight, bias = self.conv.weight, self.conv.bias
         assert bias is not None
-        if not _has_onednn(maps):
+        if not takes_onednn(maps):
             return self._pool(conv2d(maps, weight)).add_(bias[:, None, None]).relu_()
         self._on_cpu = self._on_cpu or Packed(weight, None, (0, 0), (1, 1), 1, relu=False)
         return self._pool(self._on_cpu(maps)).add_(bias[:, None, None]).relu_()
