@@ -1,42 +1,37 @@
 """`bench run` and `bench fetch`: plan a grid, get what it needs, and do the runs that are missing."""
 
-import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
-from filelock import FileLock, Timeout
 from rich.console import Console
 
 from bench.data.dataset import Dataset
 from bench.data.description import describe_data
 from bench.errors import InputError
-from bench.files import write_text
 from bench.grid.cluster import Cluster
 from bench.grid.expand import Data, Run, expand, load_data
 from bench.grid.file import Grid
 from bench.metrics.features.extractor import threads
 from bench.metrics.features.weights import Weights, load_extractor
 from bench.runner.evaluator import extract_references
-from bench.runner.job import CHECKPOINT_SECONDS, STALL_SECONDS, Job, RunSettings
+from bench.runner.job import CHECKPOINT_SECONDS, STALL_SECONDS, Job
 from bench.runner.sheets import sheet_count, write_sheet
 from bench.schedule import overview
 from bench.schedule.display import Display
 from bench.schedule.local import run_local
+from bench.schedule.planning import GridStatus, keep_whole, plan_of, settings_of
 from bench.schedule.remote import check_backend, run_remote
 from bench.schedule.slots import Resources
 from bench.schedule.task import Task
+from bench.schedule.threads import fix_threads, fixed_threads
 from bench.store import notices, superseded
 from bench.store.code import is_file
-from bench.store.plan import Plan, UsersCode, real_sheet
-from bench.store.record import FORMAT_VERSION, Record
+from bench.store.plan import Plan, real_sheet
+from bench.store.record import Record
 from bench.store.run_folder import RunFolder
-from bench.store.status import RunStatus
 from bench.store.tables import holds_only_tables, write_tables
-
-THREADS = "threads.txt"
 
 
 @dataclass(frozen=True)
@@ -58,15 +53,6 @@ class Launched:
     """Whether another command has since put a grid into the folder that lacks some of this one's rows."""
 
 
-def fixed_threads(results: Path) -> int | None:
-    """A folder keeps its first thread count, because sums on another would round otherwise."""
-    with suppress(FileNotFoundError):
-        if match := re.fullmatch(rb"(\d+)\r?\n", (results / THREADS).read_bytes()):
-            return int(match[1])
-    snapshots = (each for path in results.glob("runs/*/") for each in RunFolder(path).read().snapshots.values())
-    return next((each.clocks.conditions.threads for each in snapshots if each.clocks.conditions), None)
-
-
 def resources_for(results: Path, runs: int, options: Options, cluster: Cluster | None = None) -> Resources:
     fixed = fixed_threads(results)
     if fixed and options.threads not in (None, fixed):
@@ -76,21 +62,6 @@ def resources_for(results: Path, runs: int, options: Options, cluster: Cluster |
             options.backend, cluster, options.devices, fixed or options.threads, options.runs_per_device
         )
     return Resources.of(options.devices, runs, fixed or options.threads, options.runs_per_device)
-
-
-@dataclass(frozen=True)
-class GridStatus:
-    runs: list[Run]
-    run_statuses: dict[str, RunStatus]
-    """By id, which several of the runs may share."""
-    pending: list[Run]
-
-    @classmethod
-    def of(cls, grid: Grid, datasets: list[Data], results: Path) -> "GridStatus":
-        runs = expand(grid, datasets, results)
-        distinct = {run.planned.run_id: run for run in runs}
-        run_statuses = {run_id: RunStatus.of(run.planned, results) for run_id, run in distinct.items()}
-        return cls(runs, run_statuses, [run for run_id, run in distinct.items() if run_statuses[run_id].has_work])
 
 
 def obtain_weights(grid: Grid, datasets: Sequence[Data]) -> dict[str, dict[str, Weights]]:
@@ -131,35 +102,12 @@ def dispatch(tasks: Sequence[Task], results: Path, resources: Resources, options
         write_tables(results)
 
 
-def _settings(run: Run) -> RunSettings:
-    assert isinstance(run.data.summary, Dataset)
-    return RunSettings(
-        format=FORMAT_VERSION,
-        spec=run.spec,
-        code_hash=run.source_hash,
-        data=run.data.entry.spec,
-        dataset=run.data.summary,
-    )
-
-
-def _keep_whole(run: Run, run_status: RunStatus) -> None:
-    """Rebuild what needs no training, and copy in the user's files. A run in progress sees to itself."""
-    if not run.data.is_ready:
-        return
-    if is_file(run.spec.variant) or is_file(run.spec.architecture):
-        _settings(run).keep_source(run_status.folder)
-    if run_status.damaged:
-        with suppress(Timeout), run_status.folder.lock().acquire(timeout=0):
-            run_status.folder.mend()
-            _settings(run).write(run_status.folder)
-
-
 def _task(
     run: Run, record: Record, results: Path, weights: dict[str, Weights], resources: Resources, options: Options
 ) -> Task:
     job = Job(
         folder=RunFolder.of(results, run.planned.run_id).path.resolve(),
-        settings=_settings(run),
+        settings=settings_of(run),
         stops=tuple(run.planned.stops),
         measures=run.planned.measures,
         weights=weights,
@@ -190,27 +138,6 @@ def _show_plan(grid: Grid, datasets: list[Data], grid_status: GridStatus, resour
     )
 
 
-def _plan(grid: Grid, runs: Sequence[Run], results: Path) -> Plan:
-    files = {(run.spec.variant, run.spec.architecture): run.source_hash for run in runs}
-    return Plan(
-        runs=tuple(run.planned for run in runs),
-        evaluation=grid.evaluation.model_dump(mode="json"),
-        to_come=overview.winners_to_come(grid, runs),
-        code=tuple(
-            UsersCode(variant=v, architecture=a, hash=hashed)
-            for (v, a), hashed in files.items()
-            if is_file(v) or is_file(a)
-        ),
-        folder=results.resolve(),
-    )
-
-
-def _fix_threads(results: Path, count: int) -> None:
-    (results / "runs").mkdir(parents=True, exist_ok=True)
-    with FileLock(results / f".{THREADS}.lock"):
-        write_text(results / THREADS, f"{fixed_threads(results) or count}\n")
-
-
 def launch(grid: Grid, results: Path, options: Options, console: Console, dry_run: bool = False) -> Launched:
     if results.exists() and not results.is_dir():
         raise InputError(f"{results}: is a file; --out needs a folder")
@@ -220,7 +147,7 @@ def launch(grid: Grid, results: Path, options: Options, console: Console, dry_ru
     grid_status = GridStatus.of(grid, datasets, results)
     resources = resources_for(results, len(grid_status.run_statuses), options, grid.cluster)
     console.out(_show_plan(grid, datasets, grid_status, resources, dry_run), highlight=False)
-    plan = _plan(grid, grid_status.runs, results)
+    plan = plan_of(grid, grid_status.runs, results)
     damaged = [
         *notices.damaged_plan(results),
         *(path for each in grid_status.run_statuses.values() for path in each.damaged),
@@ -239,15 +166,15 @@ def launch(grid: Grid, results: Path, options: Options, console: Console, dry_ru
         datasets = datasets if all(data.is_ready for data in datasets) else load_data(grid, download=True)
         weights = obtain_weights(grid, datasets)
         grid_status = GridStatus.of(grid, datasets, results)
-    _fix_threads(results, resources.threads)
+    fix_threads(results, resources.threads)
     resources = resources_for(results, runs, options, grid.cluster)
     for dataset in (data.summary for data in datasets if isinstance(data.summary, Dataset)):
         write_sheet(real_sheet(results, dataset.hash), dataset.subset("train")[: sheet_count(dataset)], dataset)
 
     def work(grid_status: GridStatus, pending: list[Run]) -> Launched:
-        (plan := _plan(grid, grid_status.runs, results)).write(results, grid.path.stem, text)
+        (plan := plan_of(grid, grid_status.runs, results)).write(results, grid.path.stem, text)
         for run in grid_status.runs:
-            _keep_whole(run, grid_status.run_statuses[run.planned.run_id])
+            keep_whole(run, grid_status.run_statuses[run.planned.run_id])
         tasks = [
             _task(
                 run,

@@ -13,9 +13,10 @@ from bench.errors import InputError
 from bench.metrics.evaluation import Evaluation
 from bench.metrics.features.weights import require_packages
 from bench.runner.job import Job, RunSettings, read_settings
-from bench.schedule.launch import Options, dispatch, fixed_threads
+from bench.schedule.launch import Options, dispatch
 from bench.schedule.slots import Resources
 from bench.schedule.task import Task
+from bench.schedule.threads import fixed_threads
 from bench.settings import validated
 from bench.store.plan import Plan, PlannedRun
 from bench.store.run_folder import RunFolder

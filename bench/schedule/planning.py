@@ -1,0 +1,71 @@
+"""A grid's runs beside what a results folder has of them."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import Timeout
+
+from bench.data.dataset import Dataset
+from bench.grid.expand import Data, Run, expand
+from bench.grid.file import Grid
+from bench.runner.job import RunSettings
+from bench.schedule import overview
+from bench.store.code import is_file
+from bench.store.plan import Plan, UsersCode
+from bench.store.record import FORMAT_VERSION
+from bench.store.status import RunStatus
+
+
+@dataclass(frozen=True)
+class GridStatus:
+    runs: list[Run]
+    run_statuses: dict[str, RunStatus]
+    """By id, which several of the runs may share."""
+    pending: list[Run]
+
+    @classmethod
+    def of(cls, grid: Grid, datasets: list[Data], results: Path) -> "GridStatus":
+        runs = expand(grid, datasets, results)
+        distinct = {run.planned.run_id: run for run in runs}
+        run_statuses = {run_id: RunStatus.of(run.planned, results) for run_id, run in distinct.items()}
+        return cls(runs, run_statuses, [run for run_id, run in distinct.items() if run_statuses[run_id].has_work])
+
+
+def settings_of(run: Run) -> RunSettings:
+    assert isinstance(run.data.summary, Dataset)
+    return RunSettings(
+        format=FORMAT_VERSION,
+        spec=run.spec,
+        code_hash=run.source_hash,
+        data=run.data.entry.spec,
+        dataset=run.data.summary,
+    )
+
+
+def keep_whole(run: Run, run_status: RunStatus) -> None:
+    """Rebuild what needs no training, and copy in the user's files. A run in progress sees to itself."""
+    if not run.data.is_ready:
+        return
+    if is_file(run.spec.variant) or is_file(run.spec.architecture):
+        settings_of(run).keep_source(run_status.folder)
+    if run_status.damaged:
+        with suppress(Timeout), run_status.folder.lock().acquire(timeout=0):
+            run_status.folder.mend()
+            settings_of(run).write(run_status.folder)
+
+
+def plan_of(grid: Grid, runs: Sequence[Run], results: Path) -> Plan:
+    files = {(run.spec.variant, run.spec.architecture): run.source_hash for run in runs}
+    return Plan(
+        runs=tuple(run.planned for run in runs),
+        evaluation=grid.evaluation.model_dump(mode="json"),
+        to_come=overview.winners_to_come(grid, runs),
+        code=tuple(
+            UsersCode(variant=v, architecture=a, hash=hashed)
+            for (v, a), hashed in files.items()
+            if is_file(v) or is_file(a)
+        ),
+        folder=results.resolve(),
+    )
