@@ -120,6 +120,6 @@ class Job(Frozen):
             RunFolder(self.folder).record_failure(error)
 
     def is_done(self) -> bool:
-        record = (folder := RunFolder(self.folder)).read()
-        complete = not self.trains or folder.is_complete(record, ACCURACY_REVISION)
-        return complete and not record.open_stops(self.stops, self.measures)
+        found = (folder := RunFolder(self.folder)).inspect()
+        repair = self.trains and folder.needs_repair(found, ACCURACY_REVISION)
+        return not repair and not found.record.open_stops(self.stops, self.measures)

@@ -39,7 +39,7 @@ class _Attempt:
         job, losses = self._job, []
         if job.trains:
             self._judge_again()
-        if job.trains and self._folder.has_lost_history(self._record):
+        if job.trains and self._folder.inspect().history_lost:
             self._repeat_for_history()
         for stop in self._record.open_stops(job.stops, job.measures):
             try:

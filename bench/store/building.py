@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from bench.store.plan import PlannedRun
 from bench.store.rows import identity, result_rows, score_rows, unscored
 from bench.store.run_folder import RunFolder
-from bench.store.schema import HISTORY, IDENTITY, RESULTS, SCORES, SUPERSEDED, Row, to_table
+from bench.store.schema import HISTORY, IDENTITY, RESULTS, RUN_HISTORY, SCORES, SUPERSEDED, Row, to_table
 
 NAMES = "results", "scores", "history"
 
@@ -54,10 +54,16 @@ def _history(run: PlannedRun, table: pa.Table) -> pa.Table:
     table = table.slice(0, np.searchsorted(table["d_steps"].to_numpy(), run.stops[-1], side="right"))
     # Up to 0.3, a variant's statistic could have such a name.
     taken = {*IDENTITY.names, *SUPERSEDED.names}
-    table = table.rename_columns([f"own_{name}" if name in taken else name for name in table.column_names])
-    for name, value in identity(run).items():
-        table = _with_constant(table, IDENTITY.field(name), value)
-    return table
+    if taken.isdisjoint(table.column_names):
+        return table
+    return table.rename_columns([f"own_{name}" if name in taken else name for name in table.column_names])
+
+
+def _with_identities(histories: list[tuple[PlannedRun, pa.Table]]) -> pa.Table:
+    table = concatenated([RUN_HISTORY.empty_table(), *(own for _, own in histories)])
+    rows = np.repeat(np.arange(len(histories)), [len(own) for _, own in histories])
+    identities = to_table([identity(run) for run, _ in histories], IDENTITY).take(rows)
+    return pa.table([*identities.columns, *table.columns], [*identities.column_names, *table.column_names])
 
 
 @dataclass(frozen=True)
@@ -70,7 +76,7 @@ class Built:
 def from_runs(results: Path, runs: Iterable[PlannedRun]) -> Built:
     cells: list[Row] = []
     scores: list[Row] = []
-    histories, waiting, without_history = [HISTORY.empty_table()], 0, set()
+    histories, waiting, without_history = [], 0, set()
     for run in runs:
         folder = RunFolder.of(results, run.run_id)
         record, history = folder.read(), folder.read_history() if folder.path.exists() else None
@@ -78,10 +84,10 @@ def from_runs(results: Path, runs: Iterable[PlannedRun]) -> Built:
         scores += score_rows(run, record)
         waiting += unscored(run, record)
         if history is not None:
-            histories.append(_history(run, history))
+            histories.append((run, _history(run, history)))
         if history is None or record.history_lost:
             without_history.add(run.run_id)
-    tables = Tables(to_table(cells, RESULTS), to_table(scores, SCORES), concatenated(histories))
+    tables = Tables(to_table(cells, RESULTS), to_table(scores, SCORES), _with_identities(histories))
     return Built(tables, waiting, without_history)
 
 

@@ -5,8 +5,8 @@ import json
 import re
 import time
 import zlib
-from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -37,6 +37,15 @@ def _table(path: Path, content: bytes | None = None) -> "pa.Table | None":
 def _write(path: Path, content: bytes) -> None:
     with atomic(path) as partial:
         partial.write_bytes(content)
+
+
+@dataclass(frozen=True)
+class Inspected:
+    record: Record
+    damaged: tuple[Path, ...]
+    """Those of the record, the history and the settings that were written and cannot be read."""
+    history_lost: bool
+    """With its copy, so that only training gives it again."""
 
 
 class RunFolder:
@@ -134,28 +143,28 @@ class RunFolder:
 
         self._write_twice(self.history, table_bytes(table))
 
-    def has_lost_history(self, record: Record) -> bool:
-        if record.history_lost or not record.snapshots:
-            return record.history_lost
-        return not self._equals_copy(self.history) and self.read_history() is None
-
     def to_judge_again(self, record: Record, revision: int) -> list[int]:
         """The evaluations with discriminator accuracy of an earlier revision, and with a checkpoint."""
         outdated = [stop for stop, snapshot in record.snapshots.items() if snapshot.accuracy_revision < revision]
         return [stop for stop in outdated if self.checkpoint(stop).exists()]
 
-    def is_complete(self, record: Record, accuracy_revision: int) -> bool:
-        """Apart from what the record's evaluations lack."""
-        return not self.has_lost_history(record) and not self.to_judge_again(record, accuracy_revision)
-
-    def damaged(self, record: Record) -> Iterator[Path]:
-        """Those of the record, the history and the settings that were written and cannot be read."""
-        if not self._equals_copy(self.record) and readable(Record, self.record) is None:
-            yield from [self.record] if self.record.exists() or self._copy_of(self.record).exists() else []
+    def inspect(self) -> Inspected:
+        """Each file is read once, since `bench status` does this for every run."""
+        damaged, record = [], readable(Record, self.record)
+        if record is None:
+            record = self.read()
+            damaged += [self.record] if self.record.exists() or self._copy_of(self.record).exists() else []
         if record.snapshots and not self._equals_copy(self.history) and _table(self.history) is None:
-            yield self.history
+            damaged.append(self.history)
+        lost = record.history_lost or (self.history in damaged and self._copy(self.history) is None)
         if record.snapshots and self.stored_settings() is None:
-            yield self.settings
+            damaged.append(self.settings)
+        # A run in progress may be between the two writes.
+        return Inspected(record, () if damaged and self.is_running() else tuple(damaged), lost)
+
+    def needs_repair(self, found: Inspected, accuracy_revision: int) -> bool:
+        """Whether a worker has more to do here than evaluations."""
+        return found.history_lost or bool(self.to_judge_again(found.record, accuracy_revision))
 
     def mend(self) -> None:
         """Write the record and the history again, from whichever copy is whole. The caller holds the lock."""

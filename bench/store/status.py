@@ -43,10 +43,9 @@ class RunStatus:
         folder = RunFolder.of(results, run.run_id)
         if not folder.path.exists():
             return cls(run, folder, Record(), "waiting")
-        record, stops = folder.read(), run.stops
-        damaged = tuple(folder.damaged(record))
-        damaged = () if damaged and folder.is_running() else damaged
-        if not record.open_stops(stops, run.measures) and folder.is_complete(record, run.accuracy_revision):
+        found, stops = folder.inspect(), run.stops
+        record, damaged = found.record, found.damaged
+        if not record.open_stops(stops, run.measures) and not folder.needs_repair(found, run.accuracy_revision):
             return cls(run, folder, record, "diverged" if record.diverged_by(stops[-1]) else "done", None, damaged)
         state: State = "running" if folder.is_running() else "failed" if folder.error() else "waiting"
         return cls(run, folder, record, state, folder.progress(), damaged)

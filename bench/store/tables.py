@@ -155,11 +155,5 @@ def notices_of(results: Path, found: Results, shows_superseded: bool) -> Iterato
     damaged = notices.damaged_plan(results)
     if plan := Plan.find(results):
         yield from notices.edited_code(results, plan)
-        folders = [RunFolder.of(results, run.run_id) for run in plan.distinct]
-        damaged += [
-            path
-            for each in folders
-            if each.path.exists() and not each.is_running()
-            for path in each.damaged(each.read())
-        ]
+        damaged += [path for run in plan.distinct for path in RunFolder.of(results, run.run_id).inspect().damaged]
     yield from notices.damage(damaged)
