@@ -24,6 +24,7 @@ from bench.plugins.catalog import variant_class
 from bench.plugins.settings import resolved
 from bench.runner.evaluator import Monitor, compute_metrics
 from bench.runner.history import summarise
+from bench.runner.sampling import Sampler
 from bench.train.feed import Feed
 from bench.train.settings import RunSpec
 from bench.train.trainer import Trainer
@@ -59,7 +60,7 @@ class Watched:
         measures, weights = COVERAGE.measures(self.data), COVERAGE.obtain_weights(self.data)
         for _ in range(count):
             row = summarise(trainer.train(trainer.d_steps + INTERVAL), 0, None) | self.monitor.check(trainer)
-            (scored,) = compute_metrics(trainer.generator, self.spec, self.data, measures, weights, CPU)
+            (scored,) = compute_metrics(Sampler(trainer.generator, self.spec, CPU), self.data, measures, weights)
             rows.append(
                 row | {"coverage": scored.scores[0].value, "d_steps": trainer.d_steps, "g_steps": trainer.d_steps}
             )

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from measuring import print_table
 from scipy import integrate, special, stats
 
+from bench.metrics.histograms import Histograms
 from bench.metrics.scores import pixel_distances as ours
 
 COUNT = 200_000
@@ -18,7 +19,7 @@ COUNT = 200_000
 def estimated(first: np.ndarray, second: np.ndarray, scale: float = 8) -> dict[str, float]:
     """From 8-bit pixels, whose range stands for [-scale, scale]."""
     real, fake = (
-        ours.Histograms([((side / scale + 1) * 127.5).round().clip(0, 255).astype("u1")[:, None]], torch.device("cpu"))
+        Histograms([((side / scale + 1) * 127.5).round().clip(0, 255).astype("u1")[:, None]], torch.device("cpu"))
         for side in (first, second)
     )
     return {

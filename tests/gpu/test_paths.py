@@ -43,9 +43,9 @@ def captured(device):
 
 
 def cycles(run, count):
-    """The weights after so many cycles past any head start, and a turn into the next."""
-    turns = run.train(run.ticks.head_start + count * len(run.cycle.turns) + 1)
-    assert all(update.values.isfinite().all() for turn in turns for update in turn)
+    """The weights after so many cycles past any head start, and a tick into the next."""
+    ticks = run.train(run.ticks.head_start + count * len(run.ticks.cycle) + 1)
+    assert all(update.values.isfinite().all() for tick in ticks for update in tick)
     return torch.cat([weight.detach().flatten() for weight in run.nets.parameters()])
 
 
