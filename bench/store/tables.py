@@ -36,12 +36,16 @@ class Results:
         )
 
 
+def _none_superseded() -> Tables:
+    return Tables.joined([]).with_column(GRID, None)
+
+
 def _stored(folder: Path) -> Tables:
     return Tables(*(read_table(folder / f"{name}.parquet") for name in NAMES))
 
 
 def _of_grids(results: Path, runs: Iterator[superseded.Superseded]) -> Tables:
-    parts = [Tables.joined([]).with_column(GRID, None)]
+    parts = [_none_superseded()]
     for grid, group in groupby(runs, lambda each: each.grid):
         parts.append(from_runs(results, [each.run for each in group]).tables.with_column(GRID, grid))
     return Tables.joined(parts)
@@ -85,7 +89,7 @@ def _finished(tables: Tables) -> set[tuple]:
 def build(results: Path, plan: Plan) -> Results:
     """From the runs' folders. What those have lost is taken from the tables as they were last written."""
     built = from_runs(results, plan.runs)
-    current, earlier = built.tables, Tables.joined([]).with_column(GRID, None)
+    current, earlier = built.tables, _none_superseded()
     earlier = _adding(earlier, _of_grids(results, superseded.of_earlier_grids(results, plan.rows)), current)
     for folder in (results, results / "superseded"):
         with suppress(Damaged):
@@ -115,7 +119,7 @@ def write_tables(results: Path) -> Results:
 def _read_stored(results: Path) -> Results:
     current, facts = (tables := _stored(results)), facts_of(tables.results)
     folder = results / "superseded"
-    earlier = _stored(folder) if folder.exists() else Tables.joined([]).with_column(GRID, None)
+    earlier = _stored(folder) if folder.exists() else _none_superseded()
     return Results(current, earlier, facts.get("cells", len(current.results)), facts.get("unscored", 0))
 
 
