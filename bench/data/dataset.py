@@ -18,6 +18,8 @@ class Subset:
     rows: np.ndarray
     flip: bool = False
     """Whether training mirrors its images at random. Indexing never does."""
+    labels: np.ndarray | None = None
+    """For each row of `array`, its class's place among the kept classes, or -1."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -76,5 +78,8 @@ class Dataset(DatasetInfo):
 
     def subset(self, name: Literal["train", "held_out", "all_train", "all_held_out"]) -> Subset:
         """The `all_` subsets are those before `classes` and `limit`."""
+        # The last entry serves the label -1.
+        places = np.full(len(self.classes) + 1, -1)
+        places[list(self.kept_classes)] = range(len(self.kept_classes))
         with np.load(self.folder / self.selection) as rows:
-            return Subset(self.array, rows[name], self.flip and name == "train")
+            return Subset(self.array, rows[name], self.flip and name == "train", places[self.labels])

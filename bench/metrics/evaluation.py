@@ -14,6 +14,7 @@ from bench.store.metrics import METRICS, metric_names
 from bench.store.protocol import MetricRequest, Reference, current_revision
 
 POINT_SAMPLES, MAX_SAMPLES = 2_500, 1_000_000
+USUAL = "fid", "modes", "class_coverage"
 
 
 def _known_features(name: str) -> str:
@@ -35,7 +36,7 @@ class Evaluation(Frozen):
 
     def metrics_for(self, data: DatasetInfo) -> list[str]:
         """Those asked for that apply. Points keep their mode metrics when a grid lists only image metrics."""
-        asked = metric_names(["fid", "modes"]) if self.metrics is None else self.metrics
+        asked = metric_names(USUAL) if self.metrics is None else self.metrics
         applied = [name for name in asked if applies(METRICS[name], data)]
         return applied or (list(metric_names(["modes"])) if asked and data.kind == "points" else [])
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
 import torch
 
 from bench.data.dataset import Dataset, Subset
@@ -44,6 +45,17 @@ class MetricInputs:
     def network(self) -> Extractor:
         assert self.extractor
         return self.extractor
+
+    @property
+    def dataset(self) -> Dataset:
+        assert self.real.dataset
+        return self.real.dataset
+
+    @property
+    def mixture(self) -> tuple[np.ndarray, np.ndarray, float]:
+        """The generated points, and the centres and the deviation of the true modes."""
+        assert self.dataset.sigma
+        return np.concatenate(list(self.fake.batches())), np.array(self.dataset.centres), self.dataset.sigma
 
     def score(self, metric: str, value: float, counts: tuple[int | None, int] | None = None) -> Score:
         real, fake = counts or (self.real.reference.count, self.fake.count)

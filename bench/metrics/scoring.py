@@ -29,7 +29,7 @@ from bench.metrics.samples import Part, SampleSet
 from bench.metrics.scores.fid import rank_notice
 from bench.metrics.statistics_file import Statistics, holds_only_statistics, holds_statistics, write_statistics
 from bench.settings import validated
-from bench.store.metrics import METRICS, metric_names
+from bench.store.metrics import METRICS, UNTRAINED, metric_names
 from bench.store.protocol import Score, is_standard, metric_title
 
 Images = Any
@@ -151,6 +151,7 @@ class Scoring:
 
     def score(self, real_images: Images, fake_images: Images) -> dict[str, Any]:
         names = metric_names(["fid"]) if self.evaluation.metrics is None else self.evaluation.metrics
+        names = tuple(name for name in names if name not in UNTRAINED)
         with ExitStack() as stack:
             real, fake = self._open(real_images, "real", stack), self._open(fake_images, "fake", stack)
             if len(set(self._sizes.values())) > 1:

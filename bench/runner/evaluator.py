@@ -1,6 +1,6 @@
 """Everything that is measured of a run's networks. None of it changes a buffer or a training stream."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 
@@ -19,7 +19,7 @@ from bench.metrics.samples import SampleSet
 from bench.plugins.variant import Batch
 from bench.runner.sampling import NotFinite, Sampler, estimate_statistics, evaluating, unchanged
 from bench.runner.stopwatch import timed
-from bench.store.metrics import METRICS, Metric
+from bench.store.metrics import METRICS, UNTRAINED, Metric
 from bench.store.protocol import EMA_REVISION, MetricRequest, Reference
 from bench.store.record import Accuracy, Collapse, Histogram, MetricResult
 from bench.store.schema import Row
@@ -112,26 +112,42 @@ class Monitor:
 
 
 def compute_metrics(
-    sampler: Sampler, dataset: Dataset, measures: Sequence[MetricRequest], weights: dict[str, Weights]
+    sampler: Sampler,
+    dataset: Dataset,
+    measures: Sequence[MetricRequest],
+    weights: dict[str, Weights],
+    earlier: Iterable[MetricResult] = (),
 ) -> Iterator[MetricResult]:
-    """Metrics with one count of samples share a pass over them, whose time goes to the first."""
-    device, fakes = sampler.device, dict[int, SampleSet]()
+    """Metrics of the same samples share a pass over them, whose time goes to the first.
+
+    A score of the untrained generator is taken over from the run's `earlier` results, if they have it.
+    """
+    device, fakes = sampler.device, dict[tuple[int, int], SampleSet]()
+    known = {each.measure: each for each in earlier if each.measure.metric in UNTRAINED}
     for measure in measures:
-        metric, count, scores, error = METRICS[measure.metric], measure.samples, [], None
+        if measure in known:
+            yield known[measure].model_copy(update={"seconds": 0.0})
+            continue
+        metric, draw, scores, error = METRICS[measure.metric], _draw(measure), [], None
         with timed(device) as span:
-            sharing = [METRICS[each.metric] for each in measures if each.samples == count]
+            sharing = [METRICS[each.metric] for each in measures if _draw(each) == draw]
             networks: dict[str, Extractor] = {
                 m.needs: load_extractor(weights[m.needs], device) for m in sharing if m.needs in weights
             }
             try:
-                if count not in fakes:
-                    fakes[count] = _drawn(sampler, count, sharing, networks)
+                if draw not in fakes:
+                    source = sampler.untrained() if metric.untrained else sampler
+                    fakes[draw] = _drawn(source, min(filter(None, draw)), sharing, networks)
             except NotFinite:
-                error = "some samples were NaN or infinite"
+                error = None if metric.untrained else "some samples were NaN or infinite"
             else:
-                real = real_samples_of(dataset, count, measure.reference)
-                scores = compute_metric(metric, MetricInputs(real, fakes[count], device, networks.get(metric.needs)))
+                real = real_samples_of(dataset, measure.samples, measure.reference)
+                scores = compute_metric(metric, MetricInputs(real, fakes[draw], device, networks.get(metric.needs)))
         yield MetricResult(measure=measure, scores=tuple(scores), seconds=span.seconds, error=error)
+
+
+def _draw(measure: MetricRequest) -> tuple[int, int]:
+    return measure.samples, METRICS[measure.metric].untrained
 
 
 def _drawn(sampler: Sampler, count: int, metrics: list[Metric], networks: Mapping[str, Extractor]) -> SampleSet:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -14,8 +14,9 @@ from torch.nn.modules.batchnorm import _NormBase
 from bench.data.source import CHUNK
 from bench.metrics.samples import SampleSet
 from bench.ops.precision import full_float32
+from bench.plugins.catalog import variant_class
 from bench.train.settings import RunSpec
-from bench.train.trainer import draw_noise
+from bench.train.trainer import draw_noise, to_device
 
 EVALUATION_SEED, STATISTICS_SEED = 7_654_321, 7_654_322
 STATISTICS_BATCHES = 16
@@ -92,6 +93,19 @@ class Sampler:
     generator: nn.Module
     spec: RunSpec
     device: torch.device
+
+    def untrained(self) -> "Sampler":
+        """Of the generator that the run began with, from its seed.
+
+        Batch norm's statistics are fitted, since they settle within a few updates even if nothing is learnt.
+        """
+        with torch.random.fork_rng([]):
+            torch.default_generator.manual_seed(self.spec.seed)
+            variant = variant_class(self.spec.variant)(**self.spec.options)
+            generator = variant.networks(self.spec.build_architecture()).g
+        to_device(generator, self.device)
+        estimate_statistics(generator, self.spec, self.device)
+        return replace(self, generator=generator)
 
     def batches(self, count: int, seed: int = EVALUATION_SEED) -> Generator[np.ndarray, None, None]:
         with evaluating(self.device, self.generator, seed=seed):

@@ -31,6 +31,8 @@ class Metric:
     """Whose features it reads: none, the reference's, or also a second set's for a floor."""
     samples: int = 10_000
     """Of images, unless the grid says."""
+    untrained: int = 0
+    """If set, it scores the run's generator as it was before training, on at most so many samples."""
     monitored: bool = False
     """Whether each row of the history has it, wherever it needs no network."""
     ranks: str | None = None
@@ -70,6 +72,8 @@ BETTER = {
 }
 """The scores that reports show, in their order."""
 COLUMNS = {name: metric.columns.get(name, name) for metric in METRICS.values() for name in metric.gives}
+UNTRAINED = {metric.name for metric in METRICS.values() if metric.untrained}
+"""The metrics that only a run of ours can have, and a set of samples cannot."""
 MONITORED = [name for metric in METRICS.values() if metric.monitored for name in metric.gives]
 
 
@@ -85,5 +89,5 @@ def metric_names(asked: Iterable[str]) -> tuple[str, ...]:
     for name in (text.strip().lower().replace("-", "_") for text in asked):
         if (metric := METRICS.get(name) or givers.get(name)) is None:
             raise InputError(unknown("metric", name, METRICS))
-        names += [metric.name, *metric.comes_with]
+        names += [metric.name, *metric_names(metric.comes_with)]
     return tuple(dict.fromkeys(names))

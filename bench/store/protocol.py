@@ -8,6 +8,13 @@ from bench.store.metrics import METRICS
 STANDARD_WEIGHTS = "6726825d0af5f729cebd5821db510b11b1cfad8faad88a03f1befd49fb9129b2"
 """SHA-256 of the Inception weights that published FIDs use."""
 
+DINOV2_WEIGHTS = {
+    "ViT-S/14": "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+    "ViT-B/14": "d73036b56966966d07975d696bde331762f37297e2f095de8cea0040c3aa0841",
+    "ViT-L/14": "399fba97a95f22c36834418bc69373364a99af3a1153da1c0fb31db567c92e23",
+}
+"""SHA-256 of the published files. Papers report the last."""
+
 FEATURE_REVISIONS: dict[str, int] = {}
 """By extractor; 1 where absent. Raising one, after a correction, has stored generators scored again."""
 
@@ -56,6 +63,9 @@ def is_standard(features: str | None, weights: str | None) -> bool:
 
 
 def extractor_title(features: str, weights: str | None) -> str:
+    if features.startswith("dinov2"):
+        size = next((size for size, known in DINOV2_WEIGHTS.items() if known == weights), None)
+        return f"DINOv2 {size}" if size else f"DINOv2, weights {str(weights)[:8]}"
     return f"inception, other weights {str(weights)[:8]}" if features == "inception" else features
 
 

@@ -1,9 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.metrics.collapse import detect
+from bench.store import diversity
 from bench.store.record import Collapse
 
 LEARNING = [1.4, 1.0, 0.7, 0.4, 0.3]
@@ -37,3 +39,24 @@ def test_a_run_that_stays_far_from_the_data_is_judged_by_its_own_spread():
     assert verdict([0.8] * 12, spreads=[0.6] * 6 + [0.4] * 6) == Collapse(collapsed=False, never_diverse=False)
     narrowing = verdict([0.8] * 7 + [1.0] * 5, spreads=[0.9] * 7 + [0.1] * 5)
     assert narrowing == Collapse(collapsed=True, collapse_step=700, never_diverse=False)
+
+
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [
+        ({"collapsed": True, "class_coverage": 1.0}, "collapsed"),
+        ({"collapsed": False, "never_diverse": np.True_, "class_coverage": 0.1}, "never diverse"),
+        ({"collapsed": False, "never_diverse": False, "class_coverage": 0.9}, "lacks classes"),
+        ({"collapsed": None, "class_coverage": 0.9}, "lacks classes"),
+        ({"collapsed": False, "modes_missing": 1}, "lacks modes"),
+        ({"collapsed": pd.NA, "modes_missing": 0}, "no collapse"),
+        ({"collapsed": False, "class_coverage": 1.0}, "no collapse"),
+        ({"collapsed": False, "class_coverage": np.nan}, "classes not checked"),
+        ({"class_coverage": 1.0}, "too short to tell"),
+        ({}, None),
+    ],
+)
+def test_a_run_that_lacks_classes_or_modes_never_reads_no_collapse(row, expected):
+    stored = row | diversity.diversity_columns(row)
+    assert diversity.verdict(row) == diversity.verdict(stored) == stored["diversity"] == expected
+    assert not str(expected).startswith("lacks") or stored["collapsed"] is None

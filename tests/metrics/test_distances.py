@@ -23,7 +23,6 @@ from bench.metrics.frechet import Moments, frechet_distance
 from bench.metrics.scores.inception_score import split_scores
 from bench.metrics.scores.kid import kernel_distance
 from bench.metrics.scores.manifold import manifold_metrics
-from bench.metrics.scores.modes import matched_share, mixture_modes
 from bench.metrics.sfd import simplified_frechet
 
 RANDOM = np.random.default_rng(0)
@@ -100,29 +99,6 @@ def test_pixel_distances_equal_their_definitions(real, fake):
     )
     assert ours["jsd"] == pytest.approx(divergence(first, second), abs=1e-5)
     assert ours["jsd_pixel"] == pytest.approx(np.mean(list(map(divergence, first.T, second.T))), abs=1e-5)
-
-
-def test_modes_by_hand():
-    centres = np.array([[0, 0], [10, 0], [0, 10], [10, 10]])
-    found = mixture_modes(np.array([[0, 2.9], [1, 0], [10, 1], [0, 6.9]]), centres, sigma=1)
-    assert found == pytest.approx({"modes": 2, "high_quality": 0.75, "reverse_kl": 0.5 * math.log(2)})
-
-
-@given(st.integers(0, 10**6), st.integers(1, 8))
-def test_the_matched_share_is_low_for_a_smear_and_for_dropped_modes(seed, kept):
-    random, angles = np.random.default_rng(seed), np.arange(8) * np.pi / 4
-    centres = 2 * np.stack([np.cos(angles), np.sin(angles)], 1)
-    sharp = random.normal(np.repeat(centres[:kept], 840 // kept, 0), 0.002)
-    assert matched_share(sharp, centres, 0.02) == pytest.approx(kept / 8)
-    smear = random.normal(0, 2, (20_000, 2))
-    found = mixture_modes(smear, centres, 0.02)
-    assert found["reverse_kl"] < 0.01
-    assert (
-        matched_share(smear, centres, 0.02)
-        == pytest.approx(found["high_quality"], abs=1e-9)
-        == pytest.approx(0, abs=0.01)
-    )
-    assert matched_share(centres + 1, centres, 0.02) == 0
 
 
 @given(SCORES, SCORES)

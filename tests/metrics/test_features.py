@@ -19,6 +19,7 @@ from bench.data.spec import DataSpec
 from bench.metrics.features.classifier import Classifier, classifier_path
 from bench.metrics.features.extractor import threads
 from bench.metrics.features.weights import load_extractor, locate
+from bench.store.protocol import metric_title
 
 PEER = Path(__file__).parents[2] / "benchmarks" / "peer.py"
 
@@ -172,3 +173,10 @@ def test_a_damaged_file_late_in_a_folder_is_named_while_several_threads_extract(
 def test_the_metrics_of_mixtures_do_not_apply_to_images():
     scores = bench.score("fashion-mini", clothes()[0][:20], metrics=["modes"])
     assert (scores["modes"], scores["matched"]) == (None, None)
+
+
+def test_a_heading_names_the_size_of_the_network_that_was_used():
+    small, large = (locate(name, None, None).sha256 for name in ("dinov2", "dinov2-large"))
+    assert metric_title("fid", "dinov2", small) == "FD (DINOv2 ViT-S/14)"
+    assert metric_title("fid", "dinov2-large", large) == metric_title("fid", "dinov2", large) == "FD (DINOv2 ViT-L/14)"
+    assert metric_title("kid", "dinov2-large", "0123456789") == "KID (DINOv2, weights 01234567)"

@@ -34,7 +34,7 @@ def scored(monkeypatch):
 def test_one_pass_gives_every_metric_what_the_whole_array_gives(scored):
     (score, sampler, dataset), passes = scored, []
     sampler.generator.register_forward_hook(lambda *_: passes.append(1))
-    results, weights = score(1100, "fid,kid,sfd,emd,class_coverage")
+    results, weights = score(1100, "copies,kid,sfd,emd,class_coverage")
     assert len(passes) == 9
     whole = samples.SampleSet.of(sampler.few(1100))
     for result in results:

@@ -18,7 +18,7 @@ from bench.files import cached_intact, file_sha256, is_intact
 from bench.metrics.features.classifier import Classifier, classifier_path, train_classifier
 from bench.metrics.features.extractor import Extractor, FeatureNetwork
 from bench.settings import Frozen
-from bench.store.protocol import STANDARD_WEIGHTS
+from bench.store.protocol import DINOV2_WEIGHTS, STANDARD_WEIGHTS
 
 PUBLISHED = {
     "inception": Remote(
@@ -47,11 +47,20 @@ PUBLISHED = {
             "https://huggingface.co/facebook/dinov2-small/resolve"
             "/ed25f3a31f01632728cabb09d1542f84ab7b0056/model.safetensors",
         ),
-        "sha256:ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+        f"sha256:{DINOV2_WEIGHTS['ViT-S/14']}",
         88_249_960,
     ),
+    "dinov2-large": Remote(
+        "weights/dinov2-large.safetensors",
+        (
+            "https://huggingface.co/facebook/dinov2-large/resolve"
+            "/47b73eefe95e8d44ec3623f8890bd894b6ea2d6c/model.safetensors",
+        ),
+        f"sha256:{DINOV2_WEIGHTS['ViT-L/14']}",
+        1_217_522_888,
+    ),
 }
-DIMENSIONS = {"inception": 2048, "inception-torchvision": 2048, "dinov2": 384, "classifier": 128}
+DIMENSIONS = {"inception": 2048, "inception-torchvision": 2048, "dinov2": 384, "dinov2-large": 1024, "classifier": 128}
 FEATURES = tuple(DIMENSIONS)
 OLDEST_TRANSFORMERS = 5
 
@@ -68,12 +77,12 @@ _version = lru_cache(metadata.version)
 
 def require_packages(features: str) -> None:
     """Fail if these features need an extra that is not installed. It imports nothing, so it can come first."""
-    if features != "dinov2":
+    if not features.startswith("dinov2"):
         return
     version = _version("transformers") if util.find_spec("transformers") else None
     if version is None or Version(version).major < OLDEST_TRANSFORMERS:
         raise InputError(
-            f"`dinov2` features need transformers {OLDEST_TRANSFORMERS} or later (installed: {version or 'none'}); "
+            f"`{features}` features need transformers {OLDEST_TRANSFORMERS} or later (installed: {version or 'none'}); "
             "run `pip install '.[dinov2]'` in gan-bench's folder, or choose other features"
         )
 
@@ -129,7 +138,7 @@ def _network(features: str, state: dict[str, Tensor]) -> FeatureNetwork:
     """torchvision and transformers take seconds to import, so each is imported only for its own network."""
     if features == "classifier":
         return Classifier.from_state(state)
-    if features == "dinov2":
+    if features.startswith("dinov2"):
         from bench.metrics.features.dinov2 import Dinov2
 
         return Dinov2(state)

@@ -8,9 +8,9 @@ from bench.store.protocol import Score
 
 @Metric(
     "fid",
-    "Fréchet distance of features; comes with fid_floor and copies",
+    "Fréchet distance of features; comes with fid_floor, fid_untrained and copies",
     gives={"fid": "lower", "fid_floor": None},
-    comes_with=("copies",),
+    comes_with=("copies", "fid_untrained"),
     real_sets=2,
     ranks="quality",
     tunes=True,
@@ -27,6 +27,19 @@ def fid(inputs: MetricInputs) -> list[Score]:
         lambda: frechet_distance(first.moments(extractor), second.moments(extractor)),
     )
     return [inputs.score("fid", distance), inputs.score("fid_floor", floor, (first.count, second.count))]
+
+
+@Metric(
+    "fid_untrained",
+    "the same for the run's generator before training",
+    gives={"fid_untrained": None},
+    untrained=256,
+    order=11,
+)
+def fid_untrained(inputs: MetricInputs) -> list[Score]:
+    """Few samples serve, since so large a distance lies mostly in the means."""
+    moments = (side.moments(inputs.network) for side in (inputs.real.reference, inputs.fake))
+    return [inputs.score("fid_untrained", frechet_distance(*moments))]
 
 
 def rank_notice(real: int | None, fake: int | None, features: int) -> str | None:

@@ -10,6 +10,8 @@ from bench.store.protocol import Score
 HIGH_QUALITY_SIGMAS = 3
 COVERED_SHARE = 0.2
 """A class is covered if the generator gives it at least this part of its share among the real images."""
+FEWEST_COVERING, FEWEST_PER_MODE = 5, 20
+"""With fewer samples a mode, chance would cover some and leave others out."""
 
 
 def reverse_kl(counts: np.ndarray, shares: np.ndarray) -> float:
@@ -38,11 +40,9 @@ def matched_share(points: np.ndarray, centres: np.ndarray, sigma: float) -> floa
     return float(np.minimum(np.bincount(mode[good]) / len(points), 1 / len(centres)).sum())
 
 
-def _mixture(inputs: MetricInputs) -> tuple[np.ndarray, np.ndarray, float]:
-    dataset = inputs.real.dataset
-    assert dataset
-    assert dataset.sigma
-    return np.concatenate(list(inputs.fake.batches())), np.array(dataset.centres), dataset.sigma
+def covered_modes(counts: np.ndarray, samples: int) -> int:
+    """`counts` are each mode's samples of high quality. A few strays, which `modes` takes, earn nothing here."""
+    return int((counts >= max(COVERED_SHARE * samples / len(counts), FEWEST_COVERING)).sum())
 
 
 @Metric(
@@ -51,12 +51,12 @@ def _mixture(inputs: MetricInputs) -> tuple[np.ndarray, np.ndarray, float]:
     gives={"matched": "higher"},
     needs="classifier",
     applies_to=("points",),
+    comes_with=("hellinger",),
     ranks="modes",
-    tunes=True,
     order=40,
 )
 def matched(inputs: MetricInputs) -> list[Score]:
-    return [inputs.score("matched", matched_share(*_mixture(inputs)), (None, inputs.fake.count))]
+    return [inputs.score("matched", matched_share(*inputs.mixture), (None, inputs.fake.count))]
 
 
 def _class_counts(inputs: MetricInputs, samples: SampleSet) -> np.ndarray:
@@ -65,27 +65,52 @@ def _class_counts(inputs: MetricInputs, samples: SampleSet) -> np.ndarray:
     return np.bincount(logits.argmax(1).numpy(), minlength=logits.shape[1])
 
 
+def _triple_counts(inputs: MetricInputs) -> np.ndarray:
+    dataset = inputs.dataset
+    return _class_counts(inputs, inputs.fake)[[int(dataset.classes[mode]) for mode in dataset.kept_classes]]
+
+
+@Metric(
+    "modes_covered",
+    "modes that get at least a fifth of their due share of good samples, and modes_missing",
+    gives={"modes_covered": "higher", "modes_missing": None},
+    needs="classifier",
+    applies_to=("points", "stacked images"),
+    real_sets=0,
+    samples=26_000,
+    order=41,
+)
+def modes_covered(inputs: MetricInputs) -> list[Score]:
+    if inputs.dataset.sigma:
+        mode, good = _assigned(*inputs.mixture)
+        counts = np.bincount(mode[good], minlength=len(inputs.dataset.centres))
+    else:
+        counts = _triple_counts(inputs)
+    if (samples := inputs.fake.count) < FEWEST_PER_MODE * len(counts):
+        return []
+    covered = covered_modes(counts, samples)
+    values = {"modes_covered": covered, "modes_missing": len(counts) - covered}
+    return [inputs.score(name, value, (None, samples)) for name, value in values.items()]
+
+
 @Metric(
     "modes",
-    "modes captured, high_quality and reverse_kl, on mixtures and stacked-mnist; comes with matched",
+    "modes captured, high_quality and reverse_kl, on mixtures and stacked-mnist; comes with the three above",
     gives={"modes": "higher", "high_quality": "higher", "reverse_kl": "lower"},
     needs="classifier",
     applies_to=("points", "stacked images"),
-    comes_with=("matched",),
+    comes_with=("matched", "modes_covered"),
     real_sets=0,
     samples=26_000,
     monitored=True,
     ranks="modes",
-    order=41,
+    order=42,
 )
 def modes(inputs: MetricInputs) -> list[Score]:
-    dataset = inputs.real.dataset
-    assert dataset
-    if dataset.sigma:
-        values = mixture_modes(*_mixture(inputs))
+    if inputs.dataset.sigma:
+        values = mixture_modes(*inputs.mixture)
     else:
-        counts = _class_counts(inputs, inputs.fake)
-        counts = counts[[int(dataset.classes[mode]) for mode in dataset.kept_classes]]
+        counts = _triple_counts(inputs)
         even = np.full(len(counts), 1 / len(counts))
         values = {"modes": int(np.count_nonzero(counts))} | (
             {"reverse_kl": reverse_kl(counts, even)} if counts.any() else {}
@@ -103,10 +128,8 @@ def modes(inputs: MetricInputs) -> list[Score]:
 )
 def class_coverage(inputs: MetricInputs) -> list[Score]:
     """Both sides are labelled by the classifier, so that its own errors cancel."""
-    dataset = inputs.real.dataset
-    assert dataset
     real, fake = (_class_counts(inputs, side) for side in (inputs.real.reference, inputs.fake))
-    kept = [index for index in dataset.kept_classes if real[index]]
+    kept = [index for index in inputs.dataset.kept_classes if real[index]]
     if not kept:
         return []
     covered = fake[kept] / fake.sum() >= COVERED_SHARE * real[kept] / real.sum()
