@@ -3,9 +3,10 @@
 import importlib
 import pkgutil
 
-from bench.nets.architecture import Architecture, Autoencoder
+from bench.nets.architecture import Architecture, Autoencoder, Unsupported
+from bench.nets.conditioning import Conditioning
 
-__all__ = ["ARCHITECTURES", "DEFAULT_ARCHITECTURE", "Architecture", "Autoencoder"]
+__all__ = ["ARCHITECTURES", "DEFAULT_ARCHITECTURE", "Architecture", "Autoencoder", "Conditioning", "Unsupported"]
 
 DEFAULT_ARCHITECTURE = {"images": "dcgan", "points": "mlp"}
 

@@ -3,6 +3,7 @@
 from torch import Tensor, nn
 
 from bench.nets.architecture import Architecture
+from bench.nets.conditioning import Labelled, TakesLabels, with_class_norms
 from bench.nets.layers import Norm, ToMaps, conv, halvings, normalisation
 from bench.ops.linear import Linear
 
@@ -14,6 +15,17 @@ class Residual(nn.Module):
 
     def forward(self, maps: Tensor) -> Tensor:
         return self.body(maps) + self.shortcut(maps)
+
+
+class ClassResidual(TakesLabels):
+    """A block with conditional batch norm."""
+
+    def __init__(self, block: Residual, classes: int) -> None:
+        super().__init__()
+        self.body, self.shortcut = Labelled(*with_class_norms(block.body, classes)), block.shortcut
+
+    def forward(self, maps: Tensor, labels: Tensor) -> Tensor:
+        return self.body(maps, labels=labels) + self.shortcut(maps)
 
 
 class SumOverPixels(nn.Module):
@@ -55,3 +67,9 @@ class ResNet(Architecture):
             body = [*_activation(width, norm), nn.Upsample(scale_factor=2), *_two_convolutions(width, width, norm)]
             layers.append(Residual(body, [nn.Conv2d(width, width, 1), nn.Upsample(scale_factor=2)]))
         return [*layers, *_activation(width, norm), nn.Conv2d(width, self.shape[0], 3, padding=1)]
+
+    def _with_class_norms(self, layers: list[nn.Module]) -> list[nn.Module]:
+        """The last batch norm, after the blocks, stays plain."""
+        if self.g_norm != "batch":
+            return layers
+        return [ClassResidual(layer, self.classes) if isinstance(layer, Residual) else layer for layer in layers]
