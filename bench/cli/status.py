@@ -18,7 +18,7 @@ def status(results: Path | None) -> None:
     """Show done, running, waiting and failed runs, by default of the newest results."""
     from bench.store import notices, superseded
     from bench.store.plan import Plan, newest_results
-    from bench.store.status import RunStatus, State, seconds_left
+    from bench.store.status import RunStatus, State, position, seconds_left
 
     folder = results or newest_results()
     plan = Plan.read(folder)
@@ -28,7 +28,7 @@ def status(results: Path | None) -> None:
     click.echo(f"Runs: {len(run_statuses):,}; " + ", ".join(f"{counts[state]:,} {state}" for state in get_args(State)))
     for state in ("running", "failed"):
         for each in [each for each in run_statuses if each.state == state][:MOST_LINES]:
-            reached = f"update {each.progress.d_steps if each.progress else 0:,} of {each.run.stops[-1]:,}"
+            reached = position(each.run, each.progress.d_steps if each.progress else 0)
             if each.stalled_seconds:
                 reached += f"; STALLED? No update for {timedelta(seconds=round(each.stalled_seconds))}"
             detail = reached if state == "running" else f"{each.folder.error()}; log: {each.folder.log}"

@@ -1,7 +1,7 @@
 """A grid and its data as the list of runs, each with the id that its inputs give it."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -16,13 +16,14 @@ from bench.files import digest
 from bench.grid.arms import Arm, arm_name, differing, resolve
 from bench.grid.file import DataEntry, Grid
 from bench.grid.identity import Identity
-from bench.grid.lengths import stops_of
+from bench.grid.lengths import shared_stops, stops_of, ticks_of
 from bench.grid.winners import best_trial
 from bench.metrics.catalog import tuning_metric
 from bench.store.plan import PlannedRun
 from bench.store.protocol import ACCURACY_REVISION
 from bench.store.run_folder import RunFolder
 from bench.train.settings import RunSpec
+from bench.train.ticks import Ticks
 
 SECONDS_PER_UNIT = 4e-8
 """Roughly what one value of one sample costs on a CPU core, per unit of width."""
@@ -49,6 +50,7 @@ class Run:
     spec: RunSpec
     data: Data
     source_hash: str
+    ticks: Ticks
 
 
 def load_data(grid: Grid, download: bool) -> list[Data]:
@@ -120,9 +122,10 @@ class _Expansion:
 
     def _runs(self, arm: Arm, data: Data, cell: dict[str, Any], seeds: list[int]) -> Iterator[Run]:
         summary, settings, batch_size = data.summary, arm.settings, cell["batch_size"]
-        stops = stops_of(self._grid, arm, data.entry, summary.train_count, batch_size)
+        ticks = ticks_of(self._grid, arm, data.entry, summary.train_count, batch_size)
+        stops = stops_of(self._grid, arm, ticks, summary.train_count, batch_size)
         if cell.get("role") == "trial":
-            stops = replace(stops, lengths=stops.lengths[-1:], every=())
+            stops = replace(stops, lengths=stops.lengths[-1:], every=(), every_seconds=())
         swept, data_settings = {key: settings.get(key) for key in self._arm_columns}, _data_settings(data)
         swept |= {f"data_{key}" if key in swept else key: data_settings[key] for key in self._data_columns}
         identity = self._identity(arm.entry.variant, arm.architecture, summary.kind, summary.shape)
@@ -139,14 +142,30 @@ class _Expansion:
         spec |= {"architecture": arm.architecture, "batch_size": batch_size}
         for seed in seeds:
             planned = PlannedRun(run_id=self._run_id(*hashes, seed), seed=seed, **shared)
-            yield Run(
-                planned, RunSpec(kind=summary.kind, shape=summary.shape, seed=seed, **spec), data, identity.source_hash
-            )
+            run_spec = RunSpec(kind=summary.kind, shape=summary.shape, seed=seed, **spec)
+            yield Run(planned, run_spec, data, identity.source_hash, ticks)
 
     def _run_id(self, now: str, earlier: str, seed: int) -> str:
         """A run that the folder has under its earlier id keeps that."""
         kept = now != earlier and self._results and RunFolder.of(self._results, digest(earlier, seed)).path.exists()
         return digest(earlier if kept else now, seed)
+
+
+def _with_equal_budgets(grid: Grid, runs: list[Run]) -> list[Run]:
+    """Rivals share their data and their batch size."""
+    unit, wanted = grid.timetable.unit, grid.timetable.equal_budgets
+    contests: dict[tuple[str, int], list[int]] = defaultdict(list)
+    for index, planned in enumerate(run.planned for run in runs):
+        if unit != "seconds" and wanted is not False and planned.measures and planned.role != "trial":
+            contests[planned.data_hash, planned.batch_size].append(index)
+    runs = list(runs)
+    for members in contests.values():
+        stops = shared_stops(unit, [(runs[index].ticks, runs[index].planned.stops[-1]) for index in members])
+        for index, stop in zip(members, stops, strict=True):
+            if stop not in (planned := runs[index].planned).stops:
+                added = {"added": stop, "repeats_for_added": bool(wanted)}
+                runs[index] = replace(runs[index], planned=planned.model_copy(update=added))
+    return runs
 
 
 def expand(grid: Grid, datasets: list[Data], results: Path | None = None) -> list[Run]:
@@ -158,4 +177,4 @@ def expand(grid: Grid, datasets: list[Data], results: Path | None = None) -> lis
     for run in _Expansion(grid, datasets, results):
         planned = run.planned
         unique.setdefault((planned.run_id, planned.variant_arm, planned.dataset_arm, planned.trial), run)
-    return list(unique.values())
+    return _with_equal_budgets(grid, list(unique.values()))

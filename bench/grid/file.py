@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -18,19 +18,18 @@ from bench.grid.cluster import Cluster
 from bench.grid.document import Node
 from bench.grid.search import Budget, Search, draw_trials, read_search
 from bench.grid.shipped import find_grid
+from bench.grid.timetable import UNITS, WHEN, Timetable, read_timetable
 from bench.metrics.evaluation import Evaluation
 from bench.plugins.catalog import architecture_classes, is_file, variant_class
 from bench.plugins.settings import Training, overridden
 from bench.plugins.variant import Variant, options_model
 from bench.settings import NUMBER
 
-AXES = "variants", "datasets", "batch_sizes", "epochs", "steps", "seeds", "architectures"
+AXES = "variants", "datasets", "batch_sizes", *UNITS, "seeds", "architectures"
 KEYS = (*AXES, "train", "evaluate", "tune", "cluster")
 ENTRY_KEYS = "name", "label", "architecture", "tune"
 BatchSize = Annotated[int, Field(ge=2, le=65_536), NUMBER]
 Seed = Annotated[int, Field(ge=0, lt=2**63), NUMBER]
-Duration = Annotated[int, Field(gt=0, le=10**9), NUMBER]
-Unit = Literal["epochs", "steps"]
 
 
 @dataclass(frozen=True)
@@ -60,10 +59,8 @@ class Grid:
     datasets: list[DataEntry]
     batch_sizes: list[int]
     seeds: list[int]
-    unit: Unit
-    lengths: list[int]
+    timetable: Timetable
     evaluation: Evaluation
-    every: tuple[int, Unit] | None
     search: Budget | None
     cluster: Cluster
     nodes: dict[str, Node]
@@ -159,19 +156,13 @@ def _datasets(node: Node, folder: Path) -> list[DataEntry]:
     return [DataEntry(node, label, DataSpec(name=name, path=path, **values)) for values in settings]
 
 
-def _evaluation(node: Node | None, folder: Path) -> tuple[Evaluation, tuple[int, Unit] | None]:
-    entry = dict(node.mapping("`evaluate`", ["every", *Evaluation.model_fields])) if node else {}
-    every: tuple[int, Unit] | None = None
-    if given := entry.pop("every", None):
-        if not (match := re.fullmatch(r"([1-9][\d_]*)?\s*(epoch|step)s?", given.text.strip().lower())):
-            raise given.error(f"every: should be like '5 epochs' or '1000 steps', not {given.plain()!r}")
-        every = int((match[1] or "1").replace("_", "")), "epochs" if match[2] == "epoch" else "steps"
+def _evaluation(entry: dict[str, Node], folder: Path) -> Evaluation:
     values: dict[str, Any] = {}
     for key, value in entry.items():
         values[key] = (
             path_in(value, key, folder) if key == "weights" else checked(value, key, field_type(Evaluation, key))
         )
-    return Evaluation(**values), every
+    return Evaluation(**values)
 
 
 def _check_labels(variants: list[VariantEntry]) -> None:
@@ -208,11 +199,8 @@ def read_grid(name: str | Path) -> Grid:
     nodes, folder = document.load(path).mapping("grid", KEYS), path.resolve().parent
     if missing := [key for key in ("variants", "datasets") if key not in nodes]:
         raise InputError(f"{path}:1: `{missing[0]}` is missing; a grid needs `variants`, `datasets` and `epochs`")
-    if ("epochs" in nodes) == ("steps" in nodes):
-        raise InputError(
-            f"{nodes['steps'].place if 'steps' in nodes else f'{path}:1'}: give either `epochs` or `steps`"
-        )
-    unit: Unit = "epochs" if "epochs" in nodes else "steps"
+    evaluate = nodes["evaluate"].mapping("`evaluate`", [*WHEN, *Evaluation.model_fields]) if "evaluate" in nodes else {}
+    timetable = read_timetable(nodes, evaluate, path)
     train = model_axes(nodes["train"].mapping("`train`", Training.model_fields), Training) if "train" in nodes else {}
     architectures = _architectures(nodes["architectures"], folder) if "architectures" in nodes else []
     search = read_search(nodes["tune"]) if "tune" in nodes else None
@@ -229,7 +217,6 @@ def read_grid(name: str | Path) -> Grid:
     check_size(arms * len(datasets) * len(batch_sizes) * runs, nodes["variants"])
     if search:
         _check_search(search, variants, seeds, nodes)
-    lengths = sorted(axis(nodes[unit], unit, Duration))
-    evaluation, every = _evaluation(nodes.get("evaluate"), folder)
+    evaluation = _evaluation({key: node for key, node in evaluate.items() if key not in WHEN}, folder)
     budget, cluster = search.budget if search else None, _cluster(nodes.get("cluster"))
-    return Grid(path, variants, datasets, batch_sizes, seeds, unit, lengths, evaluation, every, budget, cluster, nodes)
+    return Grid(path, variants, datasets, batch_sizes, seeds, timetable, evaluation, budget, cluster, nodes)

@@ -12,8 +12,9 @@ from bench.store.run_folder import RunFolder
 def best_trial(trials: Sequence[PlannedRun], metric: str, results: Path) -> int | None:
     """None until every trial has an outcome, so that no variant wins on a smaller budget; and if all diverged."""
     sign, column, values = sign_of(metric), COLUMNS[metric], {}
-    for index, trial in enumerate(trials):
-        if (record := RunFolder.of(results, trial.run_id).read()).open_stops(trial.stops, trial.measures):
+    for index, planned in enumerate(trials):
+        trial = planned.given(record := RunFolder.of(results, planned.run_id).read())
+        if record.open_stops(trial.stops, trial.measures):
             return None
         if (rows := list(result_rows(trial, record, None)))[-1].get(column) is not None:
             values[index] = sign * rows[-1][column]

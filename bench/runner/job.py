@@ -18,7 +18,7 @@ from bench.runner.sampling import estimate_statistics
 from bench.settings import Frozen
 from bench.store.code import code_hash, is_file, users_code
 from bench.store.protocol import ACCURACY_REVISION, EMA_REVISION, MetricRequest
-from bench.store.record import Damaged, readable
+from bench.store.record import Damaged, Record, readable
 from bench.store.run_folder import RunFolder
 from bench.train.settings import RunSpec
 from bench.train.trainer import to_device
@@ -101,11 +101,12 @@ def read_settings(folder: RunFolder) -> RunSettings:
 
 
 class Job(Frozen):
-    """Bring a run to each of `stops`, and take each of `measures` there."""
+    """Bring a run to each of `stops`, in updates, or of `times`, in seconds, and take each of `measures` there."""
 
     folder: Path
     settings: RunSettings
     stops: tuple[int, ...]
+    times: tuple[float, ...] = ()
     measures: tuple[MetricRequest, ...]
     weights: dict[str, Weights]
     threads: int
@@ -115,6 +116,9 @@ class Job(Frozen):
     trains: bool = True
     """A job of `bench rescore` does not. It leaves the run's outcome as it is, even if it fails."""
 
+    def all_stops(self, record: Record) -> list[int]:
+        return [*self.stops, *map(record.update_at, self.times)]
+
     def record_failure(self, error: str) -> None:
         if self.trains:
             RunFolder(self.folder).record_failure(error)
@@ -122,4 +126,4 @@ class Job(Frozen):
     def is_done(self) -> bool:
         found = (folder := RunFolder(self.folder)).inspect()
         repair = self.trains and folder.needs_repair(found, ACCURACY_REVISION)
-        return not repair and not found.record.open_stops(self.stops, self.measures)
+        return not repair and not found.record.open_stops(self.all_stops(found.record), self.measures)

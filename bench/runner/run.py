@@ -19,7 +19,7 @@ from bench.runner.sheets import sheet_count, write_sheet
 from bench.runner.stopwatch import timed
 from bench.runner.training import TrainingRun
 from bench.store.protocol import ACCURACY_REVISION, EMA_REVISION
-from bench.store.record import Accuracy, Damaged, Divergence, Snapshot
+from bench.store.record import UNREACHED, Accuracy, Damaged, Divergence, Snapshot
 from bench.store.run_folder import RunFolder
 from bench.train.trainer import Trainer
 
@@ -41,7 +41,7 @@ class _Attempt:
             self._judge_again()
         if job.trains and self._folder.inspect().history_lost:
             self._repeat_for_history()
-        for stop in self._record.open_stops(job.stops, job.measures):
+        for stop in self._open_stops():
             try:
                 divergence = self._evaluate(stop)
             except Damaged as error:
@@ -55,6 +55,16 @@ class _Attempt:
             self._pulse.report(stop)
         if losses:
             raise losses[0]
+
+    def _open_stops(self) -> Iterator[int]:
+        """Only training tells at which update a time is reached."""
+        yield from self._record.open_stops(self._job.stops, self._job.measures)
+        for seconds in self._job.times:
+            if self._record.update_at(seconds) == UNREACHED:
+                with self._training() as run:
+                    divergence = run.train_for(seconds) or self._record.divergence
+                self._update(reached=self._record.reached | {seconds: run.d_steps}, divergence=divergence)
+            yield from self._record.open_stops([self._record.update_at(seconds)], self._job.measures)
 
     def _update(self, **changes: Any) -> None:
         self._record = self._record.model_copy(update=changes)
@@ -94,7 +104,7 @@ class _Attempt:
     def _repeat_for_history(self) -> None:
         log.warning("%s is lost; training again to rebuild it", self._folder.history)
         self._update(history_lost=True)
-        diverged = [stop for stop in self._job.stops if self._record.diverged_by(stop)]
+        diverged = [stop for stop in self._job.all_stops(self._record) if self._record.diverged_by(stop)]
         with self._training() as run:
             for stop in sorted([*self._record.snapshots, *diverged[:1]]):
                 if run.train_to(stop):

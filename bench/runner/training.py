@@ -1,6 +1,8 @@
 """A run in progress: training between stops, with its history, clocks and checkpoints."""
 
 import logging
+import math
+import sys
 import time
 from contextlib import suppress
 
@@ -21,7 +23,7 @@ from bench.store.record import Conditions, Divergence, Snapshot
 from bench.store.run_folder import RunFolder
 from bench.store.schema import Row
 from bench.train.capture import CaptureBroke, can_capture, try_capture
-from bench.train.trainer import State, Trainer
+from bench.train.trainer import State, Trainer, Update
 from bench.version import VERSION
 
 log = logging.getLogger(__name__)
@@ -70,21 +72,49 @@ class TrainingRun:
         except NotFinite:
             return self._divergence(Diverged(self._trainer.d_steps, "a network's output"))
 
+    @property
+    def d_steps(self) -> int:
+        return self._trainer.d_steps
+
     def train_to(self, stop: int) -> Divergence | None:
-        trainer = self._trainer
+        self._resume(stop)
+        return self._train(stop, math.inf)
+
+    def train_for(self, seconds: float) -> Divergence | None:
+        """To the first reading of the training clock that is past `seconds`."""
+        self._resume(max((row["d_steps"] for row in self._history.rows if row["train_seconds"] < seconds), default=0))
+        return self._train(sys.maxsize, seconds)
+
+    def _resume(self, up_to: int) -> None:
         # A checkpoint beyond the history's end means that rows were lost, which only training again can give.
-        if found := self._checkpoints.furthest(trainer.d_steps, min(stop, self._history.end)):
-            trainer.restore(found.state)
+        if found := self._checkpoints.furthest(self.d_steps, min(up_to, self._history.end)):
+            self._trainer.restore(found.state)
             self._watch.resume(found.clocks)
-            log.info("resumed at update %d", trainer.d_steps)
+            log.info("resumed at update %d", self.d_steps)
+
+    def _train(self, stop: int, seconds: float) -> Divergence | None:
         try:
-            while trainer.d_steps < stop:
-                self._train_one_interval(stop)
+            while not self._has_reached(stop, seconds):
+                self._train_one_interval(stop, seconds)
         except NotFinite:
-            return self._divergence(Diverged(trainer.d_steps, "a network's output"))
+            return self._divergence(Diverged(self.d_steps, "a network's output"))
         except Diverged as error:
             return self._divergence(error)
         return None
+
+    def _has_reached(self, stop: int, seconds: float) -> bool:
+        return self.d_steps >= stop or self._watch.train_seconds >= seconds
+
+    def _timed_ticks(self, stop: int, seconds: float) -> list[list[Update]]:
+        """The clock is read after half of the time that is left, again and again, so a GPU seldom waits for it."""
+        ticks = []
+        while not self._has_reached(stop, seconds):
+            spent, stride = self._watch.train_seconds, math.inf
+            if seconds < math.inf:
+                stride = max((seconds - spent) / 2 * self.d_steps // spent, 1) if spent else 1
+            with self._watch.running("train"):
+                ticks += self._trainer.train(int(min(stop, self.d_steps + stride)), self._pulse.alive)
+        return ticks
 
     def generator_state(self) -> State:
         with scored_generator(self._trainer) as generator:
@@ -102,11 +132,10 @@ class TrainingRun:
             row |= summarise(trainer.train(row["d_steps"], self._pulse.alive), start, trainer.variant.threshold)
         trainer.restore(state)
 
-    def _train_one_interval(self, stop: int) -> None:
+    def _train_one_interval(self, stop: int, seconds: float) -> None:
         trainer, history, start = self._trainer, self._history, self._trainer.d_steps
         check, recorded = next_check(start, trainer.spec.batch_size), history.following(start)
-        with self._watch.running("train"):
-            ticks = trainer.train(min(check, stop, recorded["d_steps"] if recorded else stop), self._pulse.alive)
+        ticks = self._timed_ticks(min(check, stop, recorded["d_steps"] if recorded else stop), seconds)
         done = trainer.d_steps
         with self._watch.running("monitor"):
             row = summarise(ticks, start, trainer.variant.threshold)
@@ -117,7 +146,7 @@ class TrainingRun:
             history.add(row)
             if recorded:
                 self._shorten(recorded)
-        if done == stop or time.monotonic() - self._saved_at >= self._job.checkpoint_seconds:
+        if self._has_reached(stop, seconds) or time.monotonic() - self._saved_at >= self._job.checkpoint_seconds:
             # In this order, a kill leaves no checkpoint without its history, and no row without its checkpoint.
             history.save()
             self._checkpoints.save(trainer.state(), self._watch.read())

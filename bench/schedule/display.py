@@ -12,7 +12,7 @@ from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextC
 
 from bench.schedule.task import Task
 from bench.store.protocol import metric_title
-from bench.store.status import Pace, seconds_left
+from bench.store.status import Pace, position, seconds_left
 
 HEARTBEAT_SECONDS = 60
 
@@ -23,7 +23,7 @@ def plain_console(quiet: bool = False) -> Console:
 
 
 def _outcome(task: Task) -> str:
-    record, last = task.folder.read(), task.job.stops[-1]
+    last = max(task.job.all_stops(record := task.folder.read()))
     if record.divergence and record.diverged_by(last):
         return f"diverged  {task.run.title}: {record.divergence.reason}"
     snapshot = record.snapshots[last]
@@ -62,11 +62,11 @@ class Display:
     def progress(self, task: Task, d_steps: int) -> None:
         with self._guard:
             if (run_id := task.run.run_id) not in self._bars:
-                self._bars[run_id] = self._live.add_task(task.run.title, total=task.job.stops[-1])
+                self._bars[run_id] = self._live.add_task(task.run.title, total=max(task.job.stops, default=None))
             self._live.update(self._bars[run_id], completed=d_steps)
             self._advance(task, task.cost(d_steps), running=True)
             if not self._console.is_terminal and time.monotonic() - self._spoke > HEARTBEAT_SECONDS:
-                self._say(f"running   {task.run.title}: update {d_steps:,} of {task.job.stops[-1]:,}")
+                self._say(f"running   {task.run.title}: {position(task.run, d_steps)}")
 
     def finish(self, task: Task, error: str | None) -> None:
         with self._guard:

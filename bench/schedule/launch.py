@@ -108,7 +108,8 @@ def _task(
     job = Job(
         folder=RunFolder.of(results, run.planned.run_id).path.resolve(),
         settings=settings_of(run),
-        stops=tuple(run.planned.stops),
+        stops=() if run.planned.times else tuple(run.planned.given(record).stops),
+        times=tuple(run.planned.times),
         measures=run.planned.measures,
         weights=weights,
         threads=resources.threads,
@@ -133,6 +134,7 @@ def _show_plan(grid: Grid, datasets: list[Data], grid_status: GridStatus, resour
     for run in grid_status.runs if each_run else []:
         lines.append(overview.describe_run(run, grid_status.run_statuses[run.planned.run_id].state))
     lines += overview.describe_work(grid, grid_status.runs, grid_status.pending, resources)
+    lines += overview.describe_equal_budgets(grid, grid_status.runs, grid_status.run_statuses)
     return "\n".join(
         [*lines, *overview.warnings(grid_status.runs, grid_status.run_statuses, grid_status.pending, resources)]
     )

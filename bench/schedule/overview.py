@@ -36,9 +36,9 @@ def _trains_classifier(run: Run) -> bool:
 
 def describe_run(run: Run, state: str) -> str:
     planned = run.planned
-    lengths = ", ".join(f"{length.steps or length.epochs:,.10g}" for length in planned.lengths)
+    lengths = ", ".join(f"{length.asked[1]:,.12g}" for length in planned.lengths)
     run_id = planned.run_id if run.data.is_ready else "(id after download)"
-    return f"{state:<12}{run_id}  {planned.title}, {'steps' if planned.lengths[0].steps else 'epochs'} {lengths}"
+    return f"{state:<12}{run_id}  {planned.title}, {planned.lengths[0].asked[0]} {lengths}"
 
 
 def winners_to_come(grid: Grid, runs: Sequence[Run]) -> int:
@@ -48,10 +48,12 @@ def winners_to_come(grid: Grid, runs: Sequence[Run]) -> int:
 
 def describe_work(grid: Grid, runs: Sequence[Run], pending: Sequence[Run], resources: Resources) -> Iterator[str]:
     distinct = {run.planned.run_id: run.planned for run in runs}
-    images = sum(run.stops[-1] * run.batch_size for run in distinct.values())
+    work = f"{sum(run.stops[-1] * run.batch_size for run in distinct.values()):,} training images"
+    if grid.timetable.unit == "seconds":
+        work = f"{grid.timetable.lengths[-1] * len(distinct):,.12g} seconds of training"
     cells = sum(len(run.planned.lengths) for run in runs)
     yield (
-        f"Runs: {len(distinct):,} ({cells:,} rows, {images:,} training images in all); "
+        f"Runs: {len(distinct):,} ({cells:,} rows, {work} in all); "
         f"{len(distinct) - len(pending):,} done, {len(pending):,} to do"
     )
     if later := winners_to_come(grid, runs):
@@ -64,6 +66,27 @@ def describe_work(grid: Grid, runs: Sequence[Run], pending: Sequence[Run], resou
     ):
         yield f"First: a classifier for the scores on {label} is trained, once, on one thread"
     yield f"To download: {size:,.0f} MB in {len(remotes)} files" if remotes else "To download: nothing"
+
+
+def describe_equal_budgets(grid: Grid, runs: Sequence[Run], run_statuses: dict[str, RunStatus]) -> Iterator[str]:
+    by_steps = grid.timetable.unit == "steps"
+    budgets: dict[bool, dict[str, int]] = {False: {}, True: {}}
+    for run in runs:
+        if added := (planned := run.planned).added:
+            missed = planned.misses_added(run_statuses[planned.run_id].record)
+            budgets[missed][planned.run_id] = added * planned.batch_size if by_steps else run.ticks.g_steps(added)
+
+    def where(counts: dict[str, int]) -> str:
+        span = " to ".join(dict.fromkeys(f"{each(counts.values()):,}" for each in (min, max)))
+        return f"{span} {'real images' if by_steps else 'generator updates'}"
+
+    if taken := budgets[False]:
+        yield f"Also evaluated: {len(taken):,} runs at {where(taken)}, where their shortest rival ends"
+    if missing := budgets[True]:
+        yield (
+            f"Notice: {len(missing):,} finished runs have no evaluation at {where(missing)}, where their shortest "
+            "rival ends; with `equal_budgets: true` under `evaluate` they train again up to there"
+        )
 
 
 def _outdated_accuracies(run_status: RunStatus) -> int:

@@ -49,7 +49,8 @@ class Rows:
     def stops(self, run: PlannedRun) -> list[int]:
         if run.batch_size not in (self.batch_sizes or [run.batch_size]) or (self.final and run.role == "trial"):
             return []
-        return [length.d_steps for length in (run.lengths[-1:] if self.final else run.lengths)]
+        lengths = run.lengths[-1:] if self.final else run.lengths
+        return sorted({*filter(None, [run.added]), *(length.d_steps for length in lengths)})
 
 
 def rescore(results: Path, changes: dict[str, Any], rows: Rows, options: Options, console: Console) -> int:
@@ -63,9 +64,8 @@ def rescore(results: Path, changes: dict[str, Any], rows: Rows, options: Options
     for run in plan.distinct:
         folder = RunFolder.of(results.resolve(), run.run_id)
         record = folder.read()
-        if not (
-            stops := tuple(stop for stop in rows.stops(run) if stop in record.snapshots and record.has_finished(stop))
-        ):
+        stored = [stop for stop in rows.stops(run.given(record)) if stop in record.snapshots]
+        if not (stops := tuple(filter(record.has_finished, stored))):
             continue
         settings = read_settings(folder)
         settings.keep_source(folder)

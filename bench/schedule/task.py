@@ -31,4 +31,4 @@ class Task:
 
     def cost(self, after: int = 0) -> float:
         """Rough CPU seconds of the work that remains beyond `after` discriminator updates."""
-        return work_left(self.run.cost, self.record, self.job.stops, self.job.measures, after)
+        return work_left(self.run, self.record, self.job.all_stops(self.record), self.job.measures, after)

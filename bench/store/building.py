@@ -77,9 +77,10 @@ def from_runs(results: Path, runs: Iterable[PlannedRun]) -> Built:
     cells: list[Row] = []
     scores: list[Row] = []
     histories, waiting, without_history = [], 0, set()
-    for run in runs:
-        folder = RunFolder.of(results, run.run_id)
+    for planned in runs:
+        folder = RunFolder.of(results, planned.run_id)
         record, history = folder.read(), folder.read_history() if folder.path.exists() else None
+        run = planned.given(record)
         cells += result_rows(run, record, folder.error())
         scores += score_rows(run, record)
         waiting += unscored(run, record)

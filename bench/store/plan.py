@@ -12,20 +12,28 @@ from bench.errors import InputError
 from bench.files import atomic, write_text
 from bench.settings import Frozen
 from bench.store.protocol import MetricRequest, current_revision
-from bench.store.record import FORMAT_VERSION, readable
+from bench.store.record import FORMAT_VERSION, UNREACHED, Record, readable
 
 PLAN, GRIDS = "plan.json", "grids"
 SEARCH_SEED = 1_000_000
 """Trials train with this seed plus the search's own, so that a winner meets only fresh ones."""
 UNNAMED = "000-earlier"
 """The grid of a folder from 0.3, which kept no copy."""
+RowKey = tuple[str, str, float]
 
 
 class Length(Frozen):
-    epochs: float
-    steps: int | None
-    """The generator updates asked for, in a grid that counts those."""
-    d_steps: int
+    """Of `steps` (generator updates), `images` and `seconds`, it has the one that the grid counts in."""
+
+    epochs: float = 0
+    steps: int | None = None
+    images: int | None = None
+    seconds: float | None = None
+    d_steps: int = UNREACHED
+
+    @property
+    def asked(self) -> tuple[str, float]:
+        return next((unit, n) for unit in ("steps", "images", "seconds", "epochs") if (n := getattr(self, unit)))
 
 
 class PlannedRun(Frozen):
@@ -50,6 +58,12 @@ class PlannedRun(Frozen):
     lengths: tuple[Length, ...]
     every: tuple[int, ...]
     """The periodic evaluations, in discriminator updates."""
+    every_seconds: tuple[float, ...] = ()
+    """Those of a grid by seconds."""
+    added: int | None = None
+    """The evaluation at a budget that all of the run's rivals reach. It gives scores, and no row."""
+    repeats_for_added: bool = False
+    """Whether a run that has passed that point trains again for it."""
     measures: tuple[MetricRequest, ...]
     protocol: MetricRequest
     """FID under the grid's `evaluate`, whether or not the grid asks for that metric."""
@@ -60,7 +74,32 @@ class PlannedRun(Frozen):
 
     @property
     def stops(self) -> list[int]:
-        return sorted({*self.every, *(length.d_steps for length in self.lengths)})
+        return sorted({*self.every, *filter(None, [self.added]), *(length.d_steps for length in self.lengths)})
+
+    @property
+    def times(self) -> list[float]:
+        """The stops of a grid by seconds."""
+        return sorted({*self.every_seconds, *(length.seconds for length in self.lengths if length.seconds)})
+
+    def misses_added(self, record: Record) -> bool:
+        passed = self.added is not None and self.added < record.end and self.added not in record.snapshots
+        return passed and not self.repeats_for_added
+
+    def given(self, record: Record) -> "PlannedRun":
+        """With the stops that depend on what the run has done: times as updates, and no added one that it missed."""
+        if not self.times:
+            return self.model_copy(update={"added": None}) if self.misses_added(record) else self
+        ends = {length: record.update_at(length.seconds or 0) for length in self.lengths}
+        lengths = [
+            Length(epochs=max(end, 0) / self.batches_per_epoch, seconds=length.seconds, d_steps=end)
+            for length, end in ends.items()
+        ]
+        return self.model_copy(
+            update={"lengths": tuple(lengths), "every": tuple(map(record.update_at, self.every_seconds))}
+        )
+
+    def row_key(self, length: Length) -> RowKey:
+        return (self.run_id, "seconds", length.seconds) if length.seconds else (self.run_id, "updates", length.d_steps)
 
     @property
     def title(self) -> str:
@@ -98,8 +137,8 @@ class Plan(Frozen):
     """Where the results were when this was planned. Format 1 has neither."""
 
     @property
-    def rows(self) -> set[tuple[str, int]]:
-        return {(run.run_id, length.d_steps) for run in self.runs for length in run.lengths}
+    def rows(self) -> set[RowKey]:
+        return {run.row_key(length) for run in self.runs for length in run.lengths}
 
     @property
     def cells(self) -> int:

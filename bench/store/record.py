@@ -12,6 +12,8 @@ from bench.settings import Frozen, M
 from bench.store.protocol import MetricRequest, Score
 
 FORMAT_VERSION = 2
+UNREACHED = -1
+"""Stands for the update at which a run's clock will pass a time, until it has."""
 
 
 class Damaged(InputError):
@@ -154,6 +156,17 @@ class Record(Frozen):
     divergence: Divergence | None = None
     history_lost: bool = False
     """Until the run has been repeated to its end."""
+    reached: dict[float, int] = {}
+    """For each time that a grid by seconds has asked for, the first update after which the clock had passed it."""
+
+    @property
+    def end(self) -> int:
+        return max([*self.snapshots, self.divergence.d_steps if self.divergence else 0])
+
+    def update_at(self, seconds: float) -> int:
+        if seconds not in self.reached and self.divergence and self.divergence.clocks.train_seconds <= seconds:
+            return self.divergence.d_steps
+        return self.reached.get(seconds, UNREACHED)
 
     def diverged_by(self, d_steps: int) -> bool:
         return self.divergence is not None and self.divergence.d_steps <= d_steps and d_steps not in self.snapshots

@@ -95,7 +95,7 @@ def result_rows(run: PlannedRun, record: Record, error: str | None) -> Iterator[
     cell |= {"data_hash": run.data_hash, "code_hash": run.code_hash}
     for length in run.lengths:
         if outcome := _outcome(run, record, error, length):
-            yield cell | {"epochs": length.epochs, "steps": length.steps} | outcome
+            yield cell | length.model_dump(exclude={"d_steps"}) | outcome
 
 
 def score_rows(run: PlannedRun, record: Record) -> Iterator[Row]:

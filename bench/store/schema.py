@@ -28,11 +28,13 @@ _WORK = WHOLE, "d_steps g_steps images_seen"
 RESULTS = _columns(
     *_RUN,
     (REAL, "epochs"),
-    (WHOLE, "steps"),
+    (WHOLE, "steps images"),
+    (REAL, "seconds"),
     (TEXT, "status error"),
     _WORK,
     (WHOLE, "g_parameters d_parameters"),
-    (REAL, "train_seconds eval_seconds setup_seconds"),
+    (REAL, "train_seconds eval_seconds setup_seconds sample_seconds"),
+    (WHOLE, "network_evaluations"),
     (TEXT, "device"),
     (WHOLE, "threads runs_per_device"),
     (TEXT, "precision execution execution_note"),
@@ -46,7 +48,7 @@ RESULTS = _columns(
     (FLAG, "collapsed"),
     (WHOLE, "collapse_step"),
     (FLAG, "never_diverse"),
-    (TEXT, "settings data_hash code_hash bench_version torch_version"),
+    (TEXT, "baseline departures objective settings data_hash code_hash bench_version torch_version"),
 )
 SCORES = _columns(
     *_RUN,

@@ -8,7 +8,7 @@ from typing import Literal
 
 from bench.store.plan import PlannedRun
 from bench.store.protocol import MetricRequest
-from bench.store.record import Heartbeat, Record
+from bench.store.record import UNREACHED, Heartbeat, Record
 from bench.store.run_folder import RunFolder
 
 State = Literal["done", "diverged", "running", "waiting", "failed"]
@@ -17,16 +17,26 @@ SECONDS_PER_SAMPLE = {"classifier": 2e-4, None: 1e-4}
 SECONDS_PER_SAMPLE_OTHERWISE = 0.06
 
 
-def work_left(
-    cost: float, record: Record, stops: Sequence[int], measures: tuple[MetricRequest, ...], after: int = 0
-) -> float:
-    """Rough CPU seconds of the work that remains beyond `after` discriminator updates, at `cost` for each."""
-    stops = record.open_stops(stops, measures)
+def _updates_left(run: PlannedRun, record: Record, stops: Sequence[int], after: int) -> float:
     untrained = [stop for stop in stops if stop not in record.snapshots]
+    if UNREACHED in untrained:
+        return max(run.times[-1] / run.cost - after, 0)
     start = max((stop for stop in record.snapshots if untrained and stop < untrained[0]), default=0)
-    updates = max(max(untrained, default=0) - max(start, after), 0)
+    return max(max(untrained, default=0) - max(start, after), 0)
+
+
+def work_left(
+    run: PlannedRun, record: Record, stops: Sequence[int], measures: tuple[MetricRequest, ...], after: int = 0
+) -> float:
+    """Rough CPU seconds of the work that remains beyond `after` discriminator updates."""
+    stops = record.open_stops(stops, measures)
     per_stop = [each.samples * SECONDS_PER_SAMPLE.get(each.features, SECONDS_PER_SAMPLE_OTHERWISE) for each in measures]
-    return updates * cost + sum(stop >= after for stop in stops) * max(per_stop, default=0.1)
+    scoring = sum(stop >= after or stop == UNREACHED for stop in stops) * max(per_stop, default=0.1)
+    return _updates_left(run, record, stops, after) * run.cost + scoring
+
+
+def position(run: PlannedRun, d_steps: int) -> str:
+    return f"update {d_steps:,} " + (f"in a run of {run.times[-1]:,g} s" if run.times else f"of {run.stops[-1]:,}")
 
 
 @dataclass(frozen=True)
@@ -43,8 +53,8 @@ class RunStatus:
         folder = RunFolder.of(results, run.run_id)
         if not folder.path.exists():
             return cls(run, folder, Record(), "waiting")
-        found, stops = folder.inspect(), run.stops
-        record, damaged = found.record, found.damaged
+        run = run.given((found := folder.inspect()).record)
+        record, damaged, stops = found.record, found.damaged, run.stops
         if not record.open_stops(stops, run.measures) and not folder.needs_repair(found, run.accuracy_revision):
             return cls(run, folder, record, "diverged" if record.diverged_by(stops[-1]) else "done", None, damaged)
         state: State = "running" if folder.is_running() else "failed" if folder.error() else "waiting"
@@ -61,7 +71,7 @@ class RunStatus:
         return self.state not in ("done", "diverged")
 
     def work(self, record: Record, after: int) -> float:
-        return work_left(self.run.cost, record, self.run.stops, self.run.measures, after)
+        return work_left(self.run, record, self.run.stops, self.run.measures, after)
 
     def pace(self) -> "Pace":
         seconds = guessed = 0.0

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.files import digest
-from bench.store.plan import SEARCH_SEED, Length, Plan, PlannedRun, stored_plans
+from bench.store.plan import SEARCH_SEED, Length, Plan, PlannedRun, RowKey, stored_plans
 from bench.store.protocol import MetricRequest
 from bench.store.record import Record
 from bench.store.run_folder import RunFolder
@@ -20,13 +20,14 @@ class Superseded:
     """With only those lengths."""
 
 
-def of_earlier_grids(results: Path, rows: Collection[tuple[str, int]]) -> Iterator[Superseded]:
+def of_earlier_grids(results: Path, rows: Collection[RowKey]) -> Iterator[Superseded]:
     """Beyond `rows`, as the newest grid that has each one names it."""
     taken = set(rows)
     for grid, plan in stored_plans(results):
         for run in plan.runs:
-            if lengths := [length for length in run.lengths if (run.run_id, length.d_steps) not in taken]:
+            if any(run.row_key(length) not in taken for length in run.lengths):
                 record = RunFolder.of(results, run.run_id).read()
+                lengths = [length for length in run.given(record).lengths if run.row_key(length) not in taken]
                 if finished := tuple(length for length in lengths if record.has_finished(length.d_steps)):
                     yield Superseded(grid, run.model_copy(update={"lengths": finished}))
         taken |= plan.rows
@@ -52,7 +53,7 @@ def _from_folder(run_id: str, stored: dict[str, Any], record: Record) -> Planned
         code_hash=stored["code_hash"],
         settings=recipe["training"] | recipe["options"],
         swept={},
-        lengths=tuple(Length(epochs=d / batches, steps=None, d_steps=d) for d in stops if record.has_finished(d)),
+        lengths=tuple(Length(epochs=d / batches, d_steps=d) for d in stops if record.has_finished(d)),
         every=(),
         measures=tuple(measures.values()),
         protocol=measures.get("fid") or MetricRequest(metric="fid", samples=0, reference="train"),

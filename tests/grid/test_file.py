@@ -50,7 +50,7 @@ def ids(**keys):
         ({"epochs": "5, 10"}, "square brackets"),
         ({"epochs": ""}, ":4: `epochs` is empty"),
         ({"epochs": "[1, 2"}, "not valid YAML"),
-        ({"steps": 5}, ":7: give either `epochs` or `steps`"),
+        ({"steps": 5}, ":7: give exactly one of `epochs`, `steps`, `images` and `seconds`"),
         ({"variants": "wgan", "epochs": 1}, ":4: wgan would never update its generator"),
         ({"train": "{lr: .nan}"}, ":5: lr: .*finite"),
         ({"train": "{lr: -1}"}, ":5: lr: .*greater than 0"),
