@@ -26,7 +26,7 @@ seeds: SEEDS
 train: {width: 4, latent: 8, ema: 0.9, augment: cutout, decay: halving, decay_steps: 50}
 evaluate: {features: classifier, samples: 128, metrics: [fid, kid, sfd], every: 2 epochs}
 """
-TIMES = ["train_seconds", "eval_seconds", "setup_seconds", "contended"]
+TIMES = ["train_seconds", "eval_seconds", "setup_seconds", "sample_seconds", "contended"]
 FAULTS = [("worker", signal.SIGKILL)] * 3 + [("launcher", n) for n in (signal.SIGKILL, signal.SIGTERM, signal.SIGINT)]
 FILES = {
     "checkpoint": ["out/runs/*/checkpoints/[0-9]*"],

@@ -40,7 +40,7 @@ TINY = {
     "train": "{width: 4, latent: 8}",
     "evaluate": "{metrics: [sfd], samples: 64}",
 }
-TIMES = ["train_seconds", "eval_seconds", "setup_seconds", "contended"]
+TIMES = ["train_seconds", "eval_seconds", "setup_seconds", "sample_seconds", "contended"]
 
 
 def _zero(path):

@@ -141,12 +141,13 @@ class _Attempt:
         """Always from the stored weights, so that a score taken later equals one taken at once."""
         job, settings, taken = self._job, self._job.settings, snapshot.scored
         if measures := snapshot.missing_metrics(job.measures):
-            sampler = Sampler(self._generator(snapshot), settings.spec, self._device)
+            sampler = Sampler(self._generator(snapshot), settings.runnable(self._folder), self._device)
             if settings.spec.training.ema and snapshot.ema_revision < EMA_REVISION:
                 with suppress(NotFinite):
                     samples = sampler.few(sheet_count(settings.dataset))
                     write_sheet(self._folder.sheet(snapshot.d_steps), samples, settings.dataset)
-            for scored in compute_metrics(sampler, settings.dataset, measures, job.weights):
+            earlier = [each for seen in self._record.snapshots.values() for each in seen.scored]
+            for scored in compute_metrics(sampler, settings.dataset, measures, job.weights, earlier):
                 if scored.error and snapshot.unfinished:
                     reason = f"{scored.error} at discriminator update {snapshot.d_steps:,}"
                     return Divergence(

@@ -113,7 +113,10 @@ class Snapshot(Frozen):
     d_steps: int
     g_steps: int
     g_parameters: int
-    d_parameters: int
+    d_parameters: int | None
+    network_evaluations: int | None = None
+    sample_seconds: float | None = None
+    """What one sample costs."""
     clocks: Clocks
     execution_note: str | None
     bench_version: str

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 
+from bench.store.diversity import diversity_columns
 from bench.store.metrics import COLUMNS
 from bench.store.plan import Length, PlannedRun
 from bench.store.protocol import MetricRequest
@@ -10,6 +11,8 @@ from bench.store.record import Accuracy, Clocks, MetricResult, Record, Snapshot
 from bench.store.schema import IDENTITY, RESULTS, SUPERSEDED, Row
 
 _RESERVED = {*RESULTS.names, *SUPERSEDED.names} - {"precision"}
+_AS_STORED = {"g_parameters", "d_parameters", "network_evaluations", "sample_seconds"}
+_AS_STORED |= {"execution_note", "bench_version", "torch_version"}
 
 
 def identity(run: PlannedRun) -> Row:
@@ -34,9 +37,7 @@ def _shown(run: PlannedRun, snapshot: Snapshot) -> list[MetricResult]:
 
 
 def _measured(run: PlannedRun, record: Record, snapshot: Snapshot) -> Row:
-    row = snapshot.model_dump(
-        include={"g_parameters", "d_parameters", "execution_note", "bench_version", "torch_version"}
-    )
+    row = snapshot.model_dump(include=_AS_STORED)
     row |= _work(run, snapshot.d_steps, snapshot.g_steps) | _times(snapshot.clocks)
     row |= snapshot.accuracies.get(run.accuracy_revision, Accuracy()).model_dump() | snapshot.collapse.model_dump()
     row |= {"d_accuracy_revision": run.accuracy_revision} | _ema_revision(run, run.protocol)
@@ -60,7 +61,7 @@ def _measured(run: PlannedRun, record: Record, snapshot: Snapshot) -> Row:
                 "fid_samples": score.fake_samples,
                 "fid_real_samples": score.real_samples,
             }
-    return row
+    return row | diversity_columns(row)
 
 
 def _outcome(run: PlannedRun, record: Record, error: str | None, length: Length) -> Row | None:

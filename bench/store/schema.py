@@ -48,6 +48,7 @@ RESULTS = _columns(
     (FLAG, "collapsed"),
     (WHOLE, "collapse_step"),
     (FLAG, "never_diverse"),
+    (TEXT, "diversity"),
     (TEXT, "baseline departures objective settings data_hash code_hash bench_version torch_version"),
 )
 SCORES = _columns(

@@ -69,7 +69,7 @@ def test_the_best_trial_runs_again_on_fresh_seeds(in_process):
     assert "Then: 4 more runs" in cli("run", "--grid", grid(**keys), "--dry-run").output
     for _, rows in run(**keys).groupby("variant_arm"):
         tried, winners = rows[rows.role == "trial"], rows[rows.role == "winner"]
-        best = tried.loc[tried.matched.idxmax()]
+        best = tried.loc[tried.hellinger.idxmin()]
         assert (tried.trial.tolist(), set(tried.epochs), set(tried.seed)) == ([0, 1, 2, 3], {2}, {1_000_000})
         assert json.loads(tried.settings.iloc[0])["lr"] == tried.lr.iloc[0] != tried.lr.iloc[1]
         assert winners[["seed", "epochs"]].to_numpy().tolist() == [[0, 1], [0, 2], [1, 1], [1, 2]]
