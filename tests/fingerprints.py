@@ -97,9 +97,14 @@ def metric(name):
         if METRICS[name].needs_network and dataset.kind == "images"
         else None
     )
-    real, other, fake = (SampleSet.of(Subset(samples, rows)) for rows in np.split(np.arange(120), 3))
+    labels = samples.mean((2, 3)).argmax(1) if dataset.kind == "images" else np.zeros(120, int)
+    if name == "gan_train":
+        # Classes that are far apart, since a training run's rounding would decide on any near the border.
+        samples = (samples // 8 + 200 * np.eye(3)[labels][..., None, None]).astype("u1")
+    labels[40:80:5] = 0
+    real, other, fake = (SampleSet.of(Subset(samples, rows, labels=labels)) for rows in np.split(np.arange(120), 3))
     scores = compute_metric(
-        METRICS[name], MetricInputs(RealSamples(real, real, (real, other), dataset), fake, cpu, extractor)
+        METRICS[name], MetricInputs(RealSamples(real, real, (real, other), dataset, other), fake, cpu, extractor)
     )
     revision = current_revision(name, "classifier" if uses == "features" else None)
     return f"revision {revision}", {score.metric: score.value for score in scores}

@@ -7,7 +7,7 @@ import torch
 
 from bench.data.dataset import DatasetInfo
 from bench.metrics.features.extractor import Extractor
-from bench.metrics.features.thumbnails import thumbnails_on
+from bench.metrics.features.thumbnails import miniatures_on, thumbnails_on
 from bench.metrics.inputs import MetricInputs
 from bench.metrics.samples import SampleSet
 from bench.ops.precision import full_float32
@@ -43,7 +43,7 @@ def read_for(
 ) -> None:
     """One pass over images, for all that these metrics need of them."""
     needs = dict.fromkeys(metric.needs for metric in metrics)
-    extractors = {**networks, "thumbnails": thumbnails_on(device)}
+    extractors = {**networks, "thumbnails": thumbnails_on(device), "miniatures": miniatures_on(device)}
     with full_float32():
         samples.read_once(
             [extractors[need] for need in needs if need in extractors], device if "histograms" in needs else None

@@ -42,3 +42,13 @@ def frechet_distance(real: Moments, fake: Moments) -> float:
     shared = np.sqrt(values[values > _rounding_level(values)]).sum()
     traces = real.covariance.trace() + fake.covariance.trace()
     return max(float(np.square(real.mean - fake.mean).sum() + traces - 2 * shared), 0.0)
+
+
+def frechet_between(real: np.ndarray, fake: np.ndarray) -> float:
+    """Of two sets of features. Centred rows factor a covariance, so few samples need no large matrix."""
+    if max(len(real), len(fake)) > real.shape[1]:
+        return frechet_distance(Moments.of(real), Moments.of(fake))
+    means = [side.mean(0, dtype=np.float64) for side in (real, fake)]
+    first, second = ((side - mean) / np.sqrt(len(side) - 1) for side, mean in zip((real, fake), means, strict=True))
+    squares = sum(np.square(each).sum() for each in (means[0] - means[1], first, second))
+    return max(float(squares - 2 * np.linalg.norm(first @ second.T, "nuc")), 0.0)

@@ -20,6 +20,8 @@ class RealSamples:
     floor: tuple[SampleSet, SampleSet] | None
     """Two disjoint real sets, in the places of the reference and of the generated samples."""
     dataset: Dataset | None = None
+    held_out: SampleSet | None = None
+    """Images that neither the generator nor the classifier has seen."""
     memo: Memo = field(default_factory=Memo)
 
     @classmethod
@@ -30,7 +32,8 @@ class RealSamples:
         train, held_out = dataset.subset("train"), dataset.subset("held_out")
         chosen, other = (train, held_out) if reference == "train" else (held_out, train)
         real, rest = cached_set(chosen.part(0, samples)), chosen.part(samples, None).then(other).part(0, samples)
-        return cls(real, cached_set(train), (real, cached_set(rest)) if len(rest) >= 2 else None, dataset)
+        floor = (real, cached_set(rest)) if len(rest) >= 2 else None
+        return cls(real, cached_set(train), floor, dataset, cached_set(held_out.part(0, samples)) if held_out else None)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator
 from contextlib import closing
+from functools import cached_property
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -10,7 +11,7 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from bench.data.dataset import Subset
+from bench.data.dataset import DATA_SEED, Subset
 from bench.data.source import CHUNK
 from bench.files import cache_folder, cached_intact, digest
 from bench.metrics.features.extractor import Extractor
@@ -36,13 +37,41 @@ class Memo:
 class SampleSet(Memo):
     """Images as uint8 (n, channels, height, width), or points. With a `key`, features are kept in the cache."""
 
-    def __init__(self, count: int, batches: Callable[[], Iterator[np.ndarray]], key: str | None = None) -> None:
+    def __init__(
+        self,
+        count: int,
+        batches: Callable[[], Iterator[np.ndarray]],
+        key: str | None = None,
+        labels: np.ndarray | None = None,
+        shuffled: bool = False,
+    ) -> None:
         super().__init__()
         self.count, self.batches, self.key = count, batches, key
+        self.labels = labels
+        """Each sample's place among the kept classes, or -1; of generated ones, the class that was asked for."""
+        self.shuffled = shuffled
+        """Whether every prefix is a random subset, as that of a folder sorted by class is not."""
 
     @classmethod
-    def of(cls, samples: np.ndarray | Subset, key: str | None = None) -> "SampleSet":
-        return cls(len(samples), lambda: (samples[at : at + CHUNK] for at in range(0, len(samples), CHUNK)), key)
+    def of(cls, samples: np.ndarray | Subset, key: str | None = None, labels: np.ndarray | None = None) -> "SampleSet":
+        def batches() -> Iterator[np.ndarray]:
+            return (samples[at : at + CHUNK] for at in range(0, len(samples), CHUNK))
+
+        if isinstance(samples, Subset) and samples.labels is not None:
+            labels = samples.labels[samples.rows]
+        return cls(len(samples), batches, key, labels, isinstance(samples, Subset))
+
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        with closing(self._with_progress("shape")) as batches:
+            return next(batches).shape[1:]
+
+    def some(self, count: int) -> "SampleSet":
+        """A seeded random subset, or all if there are no more than that."""
+        if count >= self.count:
+            return self
+        order = np.arange(count) if self.shuffled else np.random.default_rng(DATA_SEED).permutation(self.count)
+        return Part(self, order[:count], shares_features=False)
 
     def features(self, extractor: Extractor) -> np.ndarray:
         def extract() -> np.ndarray:
@@ -95,20 +124,22 @@ class SampleSet(Memo):
 
 
 class Part(SampleSet):
-    """Some rows of a set, which share its features."""
+    """Some rows of a set. They share its features, unless only theirs are wanted."""
 
-    def __init__(self, whole: SampleSet, rows: np.ndarray) -> None:
-        chosen = np.zeros(whole.count, bool)
+    def __init__(self, whole: SampleSet, rows: np.ndarray, shares_features: bool = True) -> None:
+        chosen, last = np.zeros(whole.count, bool), rows.max()
         chosen[rows] = True
 
         def batches() -> Iterator[np.ndarray]:
             start = 0
-            for batch in whole.batches():
-                yield batch[chosen[start : start + len(batch)]]
-                start += len(batch)
+            with closing(whole._with_progress("images")) as source:
+                while start <= last:
+                    batch = next(source)
+                    yield batch[chosen[start : start + len(batch)]]
+                    start += len(batch)
 
-        super().__init__(len(rows), batches)
-        self._whole, self._chosen = whole, chosen
+        super().__init__(len(rows), batches, labels=None if whole.labels is None else whole.labels[chosen])
+        self._whole, self._chosen, self._shares_features = whole, chosen, shares_features
 
     def features(self, extractor: Extractor) -> np.ndarray:
-        return self._whole.features(extractor)[self._chosen]
+        return self._whole.features(extractor)[self._chosen] if self._shares_features else super().features(extractor)

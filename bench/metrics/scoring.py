@@ -161,6 +161,8 @@ class Scoring:
                 )
             if any(isinstance(side, Statistics) for side in (real, fake)):
                 names = tuple(name for name in names if name != "copies" or "fid" not in names)
+            values: dict[str, float | None] = dict.fromkeys(names)
+            names = tuple(name for name in names if not METRICS[name].conditional)
             dataset = self._dataset(real_images, names)
             chosen = (
                 self._extractor("features", dataset) if any(METRICS[n].needs == "features" for n in names) else None
@@ -174,7 +176,6 @@ class Scoring:
             }
             if fid_fake is fake and not isinstance(fake, Statistics):
                 read_for(metrics, fake, networks, self.device)
-            values: dict[str, float | None] = dict.fromkeys(names)
             scores: list[Score] = []
             for metric in metrics:
                 pair = (replace(side, reference=fid_real), fid_fake) if metric.name == "fid" else (side, fake)

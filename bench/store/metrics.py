@@ -23,12 +23,16 @@ class Metric:
     about: str
     gives: Mapping[str, Better | None]
     """Its scores, and which way is better. Reports leave out those with None, such as a deviation."""
-    needs: Literal["features", "classifier", "thumbnails", "histograms"] = "features"
+    needs: Literal["features", "classifier", "thumbnails", "miniatures", "histograms", "images"] = "features"
     """Of images: the chosen extractor's features, those of the data set's classifier, or something of their pixels."""
     applies_to: tuple[Data, ...] = ("images",)
+    conditional: bool = False
+    """Whether it needs the label that each sample was asked for. Other runs go without it."""
     comes_with: tuple[str, ...] = ()
     real_sets: Literal[0, 1, 2] = 1
     """Whose features it reads: none, the reference's, or also a second set's for a floor."""
+    real_splits: tuple[Literal["training", "held_out"], ...] = ()
+    """Further real images whose features it reads."""
     samples: int = 10_000
     """Of images, unless the grid says."""
     untrained: int = 0

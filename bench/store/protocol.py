@@ -72,7 +72,6 @@ def extractor_title(features: str, weights: str | None) -> str:
 def metric_title(metric: str, features: str | None, weights: str | None) -> str:
     """Only the standard weights earn the plain names FID, KID and IS."""
     standard = features is None or is_standard(features, weights)
-    first, *rest = metric.split("_")
-    first = "fd" if first == "fid" and not standard else first
-    name = " ".join(word.upper() if len(word) <= 3 else word for word in (first, *rest))
+    words = ("fd" if word == "fid" and not standard else word for word in metric.split("_"))
+    name = " ".join(word.upper() if len(word) <= 3 else word for word in words)
     return name if features is None or standard else f"{name} ({extractor_title(features, weights)})"

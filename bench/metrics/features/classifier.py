@@ -20,6 +20,10 @@ SIDE, STEPS, BATCH = 32, 800, 64
 log = logging.getLogger(__name__)
 
 
+def shrunk(images: Tensor) -> Tensor:
+    return interpolate(images, (SIDE, SIDE), mode="bilinear", antialias=True)
+
+
 class Classifier(FeatureNetwork):
     """128 features. With `stacked`, each channel is classified apart and the three results are joined."""
 
@@ -41,7 +45,7 @@ class Classifier(FeatureNetwork):
         return network
 
     def forward(self, images: Tensor) -> Tensor:
-        small = 2 * interpolate(images, (SIDE, SIDE), mode="bilinear", antialias=True) - 1
+        small = 2 * shrunk(images) - 1
         return self.body(small.reshape(-1, 1, SIDE, SIDE) if self.stacked else small).view(len(images), -1)
 
     def logits(self, features: Tensor) -> Tensor:
@@ -63,29 +67,30 @@ def _targets(dataset: Dataset) -> np.ndarray:
     return np.where(labels < 0, -1, np.array(dataset.classes, int)[labels]) if dataset.stacked else labels
 
 
-def _fit(dataset: Dataset, targets: np.ndarray) -> Classifier:
-    rows = dataset.subset("all_train").rows
-    rows, random = rows[targets[rows] >= 0], np.random.default_rng(DATA_SEED)
-    steps = min(STEPS, max(100, len(rows) // 4))
-    network = Classifier(10 if dataset.stacked else len(dataset.classes), dataset.stacked)
-    optimizer = torch.optim.AdamW(network.parameters(), fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 5e-3, total_steps=steps)
-    for _ in range(steps):
-        batch = random.choice(rows, BATCH)
-        images = torch.from_numpy(dataset.array[batch]).expand(-1, 3, -1, -1) / 255
-        optimizer.zero_grad()
-        cross_entropy(network.logits(network(images)), torch.from_numpy(targets[batch])).backward()
-        optimizer.step()
-        schedule.step()
+def fitted(
+    images: np.ndarray, rows: np.ndarray, targets: np.ndarray, classes: int, stacked: bool = False
+) -> Classifier:
+    """On these rows, on one CPU thread with a fixed seed, so that a machine always gets the same weights."""
+    random, steps = np.random.default_rng(DATA_SEED), min(STEPS, max(100, len(rows) // 4))
+    with threads(1), torch.random.fork_rng([]), torch.enable_grad():
+        torch.default_generator.manual_seed(DATA_SEED)
+        network = Classifier(classes, stacked)
+        optimizer = torch.optim.AdamW(network.parameters(), fused=True)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 5e-3, total_steps=steps)
+        for _ in range(steps):
+            batch = random.choice(rows, BATCH)
+            features = network(torch.from_numpy(images[batch]).expand(-1, 3, -1, -1) / 255)
+            optimizer.zero_grad()
+            cross_entropy(network.logits(features), torch.from_numpy(targets[batch])).backward()
+            optimizer.step()
+            schedule.step()
     return network
 
 
 def train_classifier(dataset: Dataset, path: Path) -> None:
-    """On one CPU thread with a fixed seed, so that a machine always gets the same weights."""
-    targets = _targets(dataset)
-    with threads(1), torch.random.fork_rng([]), torch.enable_grad():
-        torch.default_generator.manual_seed(DATA_SEED)
-        network = _fit(dataset, targets)
+    targets, rows = _targets(dataset), dataset.subset("all_train").rows
+    classes = 10 if dataset.stacked else len(dataset.classes)
+    network = fitted(dataset.array, rows[targets[rows] >= 0], targets, classes, dataset.stacked)
     path.write_bytes(save(network.state_dict()))
     held_out = dataset.subset("all_held_out").part(0, 2000)
     if len(held_out) and (known := targets[held_out.rows] >= 0).any():
