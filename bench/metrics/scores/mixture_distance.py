@@ -63,9 +63,9 @@ def of_real_samples(count: int, centres: np.ndarray, sigma: float) -> float:
     order=38,
 )
 def hellinger(inputs: MetricInputs) -> list[Score]:
-    points, *mixture = inputs.mixture
-    floor = inputs.real.memo.once(("hellinger", len(points)), lambda: of_real_samples(len(points), *mixture))
-    values = {"hellinger": hellinger_distance(points, *mixture), "hellinger_floor": floor}
+    points, centres, sigma = inputs.mixture
+    floor = inputs.real.memo.once(("hellinger", len(points)), lambda: of_real_samples(len(points), centres, sigma))
+    values = {"hellinger": hellinger_distance(points, centres, sigma), "hellinger_floor": floor}
     return [inputs.score(name, value, (None, len(points))) for name, value in values.items()]
 
 
