@@ -1,6 +1,7 @@
 """The Python interface: run a grid, load its results, score images."""
 
 import logging
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -32,14 +33,17 @@ def load(
     return getattr(found.together() if superseded else found.current, table).to_pandas()
 
 
-def run(grid: str | Path, out: str | Path | None = None, *, quiet: bool = False, **options: Any) -> "pd.DataFrame":
+def run(
+    grid: str | Path | Mapping[str, Any], out: str | Path | None = None, *, quiet: bool = False, **options: Any
+) -> "pd.DataFrame":
     """Do what `bench run` does, with its options by name, and return the results. Failed runs are rows of those."""
     from bench.grid.file import read_grid
+    from bench.grid.source import from_dict
     from bench.schedule.display import plain_console
     from bench.schedule.launch import Options, launch
     from bench.store.tables import build, read_tables
 
-    parsed = read_grid(grid)
+    parsed = read_grid(from_dict(grid) if isinstance(grid, Mapping) else grid)
     results = Path(out or Path("results", parsed.path.stem))
     launched = launch(parsed, results, Options(**options), plain_console(quiet))
     # Another command may have put its own grid into the folder meanwhile.

@@ -3,16 +3,27 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from bench.cli import options
 from bench.grid.shipped import find_grid
 
+if TYPE_CHECKING:
+    from bench.grid.file import Grid
+
 
 def _given(values: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
+
+
+def _read(grid: str, changes: tuple[str, ...]) -> "Grid":
+    click.echo(f"Grid: {find_grid(grid)}")
+    from bench.grid.file import read_grid
+    from bench.grid.source import from_file
+
+    return read_grid(from_file(grid, changes))
 
 
 def _close(results: Path, failed: int) -> None:
@@ -24,6 +35,7 @@ def _close(results: Path, failed: int) -> None:
 
 @click.command()
 @options.grid
+@options.changes
 @click.option("--out", type=options.PATH, metavar="DIR", help="[default: results/NAME]")
 @options.devices
 @click.option("--dry-run", is_flag=True, help="Show the runs and what is done; train and download nothing.")
@@ -35,32 +47,29 @@ def _close(results: Path, failed: int) -> None:
 @click.option(
     "--stall-seconds", type=click.FloatRange(1, 1e6), help="End a run after so long without an update. [default: 1800]"
 )
-def run(grid: str, out: Path | None, dry_run: bool, **settings: Any) -> None:
+def run(grid: str, changes: tuple[str, ...], out: Path | None, dry_run: bool, **settings: Any) -> None:
     """Train and score what a grid's results still lack."""
-    path = find_grid(grid)
-    click.echo(f"Grid: {path}")
-    from bench.grid.file import read_grid
+    parsed = _read(grid, changes)
     from bench.schedule.display import plain_console
     from bench.schedule.launch import Options, launch
 
-    results = out or Path("results", path.stem)
-    launched = launch(read_grid(path), results, Options(**_given(settings)), plain_console(), dry_run)
+    results = out or Path("results", parsed.path.stem)
+    launched = launch(parsed, results, Options(**_given(settings)), plain_console(), dry_run)
     if not dry_run:
         _close(results, launched.failed)
 
 
 @click.command()
 @options.grid
-def fetch(grid: str) -> None:
+@options.changes
+def fetch(grid: str, changes: tuple[str, ...]) -> None:
     """Get a grid's data and weights, for machines without a network."""
-    path = find_grid(grid)
-    click.echo(f"Grid: {path}")
+    parsed = _read(grid, changes)
     from bench.files import cache_folder
-    from bench.grid.file import read_grid
     from bench.schedule import launch
     from bench.schedule.display import plain_console
 
-    launch.fetch(read_grid(path), plain_console())
+    launch.fetch(parsed, plain_console())
     click.echo(f"All that the grid needs is in {cache_folder()}")
 
 

@@ -1,5 +1,6 @@
 """A YAML file as values that know their line, so that every error can name it."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -15,6 +16,17 @@ from ruamel.yaml.reader import ReaderError
 from bench.errors import InputError, unknown
 
 MAX_BYTES, MAX_VALUES, MAX_DEPTH = 1_000_000, 200_000, 12
+
+
+def _quoted(text: str) -> str:
+    """JSON's strings are YAML's too, but JSON leaves some marks bare that YAML refuses or takes for a line's end."""
+    quoted = json.dumps(text, ensure_ascii=False)
+    return re.sub("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]", lambda mark: f"\\u{ord(mark[0]):04x}", quoted)
+
+
+def key_of(text: object) -> str:
+    """In lower case, with `_` for a hyphen or a space."""
+    return re.sub(r"[-\s]+", "_", str(text).strip().lower())
 
 
 @dataclass(frozen=True)
@@ -39,6 +51,14 @@ class Node:
         if isinstance(self.value, dict):
             return {key: node.plain() for key, node in self.value.items()}
         return [node.plain() for node in self.value] if isinstance(self.value, list) else self.value
+
+    def written(self) -> str:
+        """As one line of YAML that reads back the same."""
+        if isinstance(self.value, dict):
+            return "{" + ", ".join(f"{_quoted(key)}: {node.written()}" for key, node in self.value.items()) + "}"
+        if isinstance(self.value, list):
+            return f"[{', '.join(node.written() for node in self.value)}]"
+        return _quoted(self.value) if isinstance(self.value, str) else self.text or "null"
 
     def items(self, key: str) -> "list[Node]":
         """A single value stands for a list of one."""
@@ -66,14 +86,18 @@ class Node:
         return Node(self.place, plain, unicodedata.normalize("NFC", plain)).line(key)
 
 
-def load(path: Path) -> Node:
-    """Keys are read in lower case, with `_` for a hyphen or a space."""
-    if path.stat().st_size > MAX_BYTES:
+def parse(content: bytes, path: str | Path, has_lines: bool = True) -> Node | None:
+    """None if it is empty. Text that comes from no file has `path` alone as its place."""
+    if len(content) > MAX_BYTES:
         raise InputError(f"{path}: larger than {MAX_BYTES // 10**6} MB, the limit for a grid file")
+
+    def place_of(line: int) -> str:
+        return f"{path}:{line + 1}" if has_lines else str(path)
+
     yaml, budget = YAML(typ="safe", pure=True), iter(range(MAX_VALUES))
 
     def convert(node: nodes.Node, depth: int, line: int) -> Node:
-        place = f"{path}:{line + 1}"
+        place = place_of(line)
         if next(budget, None) is None or depth > MAX_DEPTH:
             raise InputError(f"{place}: more than {MAX_VALUES:,} values or {MAX_DEPTH} levels, the limit for a grid")
         if isinstance(node, nodes.SequenceNode):
@@ -85,7 +109,7 @@ def load(path: Path) -> Node:
         merged: dict[str, Node] = {}
         for key_node, value_node in node.value:
             value = convert(value_node, depth + 1, key_node.start_mark.line)
-            key = re.sub(r"[-\s]+", "_", str(key_node.value).strip().lower())
+            key = key_of(key_node.value)
             if key == "<<":
                 for base in value.items(key):
                     merged = base.mapping("a merge") | merged
@@ -96,9 +120,8 @@ def load(path: Path) -> Node:
         return Node(place, merged | own)
 
     try:
-        if (root := yaml.compose(path.read_bytes())) is None:
-            raise InputError(f"{path}: is empty; a grid needs `variants`, `datasets` and `epochs`")
-        return convert(root, 0, root.start_mark.line)
+        root = yaml.compose(content)
+        return root and convert(root, 0, root.start_mark.line)
     except ReaderError as error:
         raise InputError(
             f"{path}: not UTF-8 text ({error.reason}, at byte {error.position}); save it as UTF-8"
@@ -107,9 +130,7 @@ def load(path: Path) -> Node:
         mark, problem = error.problem_mark or error.context_mark, str(error.problem)
         start = f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""
         hint = "; indent with spaces, not tabs" if "\\t" in problem else ""
-        hint += "; the file holds no-break spaces, which YAML takes for letters" * (
-            "\xa0".encode() in path.read_bytes()
-        )
-        raise InputError(f"{path}:{mark.line + 1}: not valid YAML: {problem}{start}{hint}") from None
+        hint += "; the file holds no-break spaces, which YAML takes for letters" * ("\xa0".encode() in content)
+        raise InputError(f"{place_of(mark.line)}: not valid YAML: {problem}{start}{hint}") from None
     except RecursionError:
         raise InputError(f"{path}: nested more than {MAX_DEPTH} levels deep") from None

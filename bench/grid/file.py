@@ -12,12 +12,11 @@ from bench.data.catalog import KNOWN_DATASETS
 from bench.data.mixtures import MIXTURES
 from bench.data.spec import DataSpec, is_word
 from bench.errors import InputError, unknown
-from bench.grid import document
 from bench.grid.axes import Axes, axis, check_size, checked, combinations, field_type, model_axes, path_in
 from bench.grid.cluster import Cluster
 from bench.grid.document import Node
 from bench.grid.search import Budget, Search, draw_trials, read_search
-from bench.grid.shipped import find_grid
+from bench.grid.source import GridSource, from_file
 from bench.grid.timetable import UNITS, WHEN, Timetable, read_timetable
 from bench.metrics.evaluation import Evaluation
 from bench.plugins.catalog import architecture_classes, is_file, variant_class
@@ -55,6 +54,7 @@ class DataEntry:
 @dataclass(frozen=True)
 class Grid:
     path: Path
+    text: bytes
     variants: list[VariantEntry]
     datasets: list[DataEntry]
     batch_sizes: list[int]
@@ -194,13 +194,15 @@ def _cluster(node: Node | None) -> Cluster:
     return Cluster(**{key: value.plain() for key, value in entry.items()})
 
 
-def read_grid(name: str | Path) -> Grid:
-    path = find_grid(name)
-    nodes, folder = document.load(path).mapping("grid", KEYS), path.resolve().parent
+def read_grid(grid: str | Path | GridSource) -> Grid:
+    source = grid if isinstance(grid, GridSource) else from_file(grid)
+    path, nodes, folder = source.path, source.root.mapping("grid", KEYS), source.path.resolve().parent
     if missing := [key for key in ("variants", "datasets") if key not in nodes]:
-        raise InputError(f"{path}:1: `{missing[0]}` is missing; a grid needs `variants`, `datasets` and `epochs`")
+        raise InputError(
+            f"{source.root.place}: `{missing[0]}` is missing; a grid needs `variants`, `datasets` and `epochs`"
+        )
     evaluate = nodes["evaluate"].mapping("`evaluate`", [*WHEN, *Evaluation.model_fields]) if "evaluate" in nodes else {}
-    timetable = read_timetable(nodes, evaluate, path)
+    timetable = read_timetable(nodes, evaluate, source.root.place)
     train = model_axes(nodes["train"].mapping("`train`", Training.model_fields), Training) if "train" in nodes else {}
     architectures = _architectures(nodes["architectures"], folder) if "architectures" in nodes else []
     search = read_search(nodes["tune"]) if "tune" in nodes else None
@@ -219,4 +221,6 @@ def read_grid(name: str | Path) -> Grid:
         _check_search(search, variants, seeds, nodes)
     evaluation = _evaluation({key: node for key, node in evaluate.items() if key not in WHEN}, folder)
     budget, cluster = search.budget if search else None, _cluster(nodes.get("cluster"))
-    return Grid(path, variants, datasets, batch_sizes, seeds, timetable, evaluation, budget, cluster, nodes)
+    return Grid(
+        path, source.text, variants, datasets, batch_sizes, seeds, timetable, evaluation, budget, cluster, nodes
+    )

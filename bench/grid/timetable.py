@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
@@ -46,9 +45,9 @@ def _every(node: Node, unit: str) -> tuple[float, str]:
     return checked(Node(node.place, count), "every", UNITS[own]), own
 
 
-def read_timetable(nodes: Mapping[str, Node], evaluate: Mapping[str, Node], path: Path) -> Timetable:
+def read_timetable(nodes: Mapping[str, Node], evaluate: Mapping[str, Node], start: str) -> Timetable:
     if len(given := [unit for unit in UNITS if unit in nodes]) != 1:
-        place = nodes[given[-1]].place if given else f"{path}:1"
+        place = nodes[given[-1]].place if given else start
         raise InputError(f"{place}: give exactly one of `epochs`, `steps`, `images` and `seconds`")
     (unit,), every, equal = given, evaluate.get("every"), evaluate.get("equal_budgets")
     return Timetable(

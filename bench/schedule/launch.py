@@ -145,7 +145,7 @@ def launch(grid: Grid, results: Path, options: Options, console: Console, dry_ru
         raise InputError(f"{results}: is a file; --out needs a folder")
     if holds_only_tables(results):
         raise InputError(f"{results}: holds tables without their runs, which would be lost; choose another --out")
-    text, datasets = grid.path.read_bytes(), load_data(grid, download=False)
+    datasets = load_data(grid, download=False)
     grid_status = GridStatus.of(grid, datasets, results)
     resources = resources_for(results, len(grid_status.run_statuses), options, grid.cluster)
     console.out(_show_plan(grid, datasets, grid_status, resources, dry_run), highlight=False)
@@ -174,7 +174,7 @@ def launch(grid: Grid, results: Path, options: Options, console: Console, dry_ru
         write_sheet(real_sheet(results, dataset.hash), dataset.subset("train")[: sheet_count(dataset)], dataset)
 
     def work(grid_status: GridStatus, pending: list[Run]) -> Launched:
-        (plan := plan_of(grid, grid_status.runs, results)).write(results, grid.path.stem, text)
+        (plan := plan_of(grid, grid_status.runs, results)).write(results, grid.path.stem, grid.text)
         for run in grid_status.runs:
             keep_whole(run, grid_status.run_statuses[run.planned.run_id])
         tasks = [
