@@ -63,8 +63,7 @@ def training(variant, architecture="dcgan", shape=IMAGE, **settings):
         # The gradient of a bias may be rounding alone, which Adam turns into whole steps.
         names = [name for name, weight in network.named_parameters(prefix) if weight.ndim > 1]
         numbers[prefix] = torch.cat([(end[name] - start[name]).flatten() for name in names]).norm().item()
-    identity = Identity(variant, architecture, spec.kind, spec.shape)
-    return identity.settings_hashes(spec.training, spec.options, spec.batch_size, "", False)[0], numbers
+    return Identity(*Identity.arguments(spec)).settings_hashes(spec, "", False)[0], numbers
 
 
 def building_on(module):

@@ -14,6 +14,8 @@ def encode_and_rebuild(nets: Networks, samples: Tensor) -> tuple[Tensor, Tensor]
 
 
 class Autoencoding(Variant):
+    autoencodes = True
+
     code: Count | None = None
     """The size of the code; None for that of the noise."""
 

@@ -39,7 +39,7 @@ class BEGAN(Autoencoding):
     def balanced(self, batch: Batch, rebuilt_real: Tensor, rebuilt_fake: Tensor) -> Loss:
         real, fake = self.distance(batch.real, rebuilt_real), self.distance(batch.fake, rebuilt_fake)
         balance = self.gamma * real - fake
-        scores = -self.energy(batch.real, rebuilt_real.detach()), -self.energy(batch.fake, rebuilt_fake.detach())
+        scores = -self.energy(batch.real, rebuilt_real), -self.energy(batch.fake, rebuilt_fake)
         return Loss(real - self.k * fake, scores, k=self.k.clone(), balance=balance, convergence=real + balance.abs())
 
     def g_loss(self, nets: Networks, batch: Batch) -> Loss:

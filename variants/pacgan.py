@@ -28,6 +28,7 @@ class Pack(nn.Module):
 
 class PacGAN(NSGAN):
     point_defaults = {"latent": 2}
+    conditionings = ("none",)
 
     pack: Count = 2
 

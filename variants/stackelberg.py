@@ -26,6 +26,8 @@ class Mixture(nn.ModuleList):
 
 
 class Stackelberg(NSGAN):
+    conditionings = ("none",)
+
     generators: Count = 8
 
     def objection(self, training: Training, batch_size: int) -> str | None:

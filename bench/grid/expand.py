@@ -96,7 +96,7 @@ class _Expansion:
             of_data = self._of_data(data)
             designs = _swept_by_label([(arm.entry.label, {"architecture": arm.architecture}) for arm in arms])
             for arm, batch_size in product(arms, self._grid.batch_sizes):
-                label, named = arm.entry.label, arm.settings | {"architecture": Path(arm.architecture).name}
+                label, named = arm.entry.label, arm.shown
                 cell = of_data | {"batch_size": batch_size, "variant": label, "architecture": named["architecture"]}
                 cell["variant_arm"] = arm_name(label, named, designs[label] + self._arm_keys[label])
                 yield from self._tuned(arm, data, cell) if arm.trials else self._runs(arm, data, cell, self._grid.seeds)
@@ -126,24 +126,23 @@ class _Expansion:
         stops = stops_of(self._grid, arm, ticks, summary.train_count, batch_size)
         if cell.get("role") == "trial":
             stops = replace(stops, lengths=stops.lengths[-1:], every=(), every_seconds=())
-        swept, data_settings = {key: settings.get(key) for key in self._arm_columns}, _data_settings(data)
+        swept, data_settings = {key: arm.shown.get(key) for key in self._arm_columns}, _data_settings(data)
         swept |= {f"data_{key}" if key in swept else key: data_settings[key] for key in self._data_columns}
-        identity = self._identity(arm.entry.variant, arm.architecture, summary.kind, summary.shape)
+        identity = self._identity(*Identity.arguments(arm.spec))
         code = identity.code_hash(arm.training)
         cost = 2e-3 + SECONDS_PER_UNIT * batch_size * math.prod(summary.shape) * settings["width"]
         shared = cell | vars(stops) | {"code_hash": code, "settings": settings, "swept": swept, "cost": cost}
         shared |= {"accuracy_revision": ACCURACY_REVISION, "protocol": cell["protocol"].for_run(arm.training.ema)}
+        shared |= {"departures": arm.departures, "objective": identity.objective}
         shared["measures"] = tuple(measure.for_run(arm.training.ema) for measure in cell["measures"])
         by_execution = (
             "execution" in self._arm_keys[arm.entry.label] or self._executions[_apart_from_execution(arm)] > 1
         )
-        hashes = identity.settings_hashes(arm.training, arm.options, batch_size, data.hash, by_execution)
-        spec = {"variant": arm.entry.variant, "options": arm.options, "training": arm.training}
-        spec |= {"architecture": arm.architecture, "batch_size": batch_size}
+        spec = arm.spec.model_copy(update={"batch_size": batch_size})
+        hashes = identity.settings_hashes(spec, data.hash, by_execution)
         for seed in seeds:
             planned = PlannedRun(run_id=self._run_id(*hashes, seed), seed=seed, **shared)
-            run_spec = RunSpec(kind=summary.kind, shape=summary.shape, seed=seed, **spec)
-            yield Run(planned, run_spec, data, identity.source_hash, ticks)
+            yield Run(planned, spec.model_copy(update={"seed": seed}), data, identity.source_hash, ticks)
 
     def _run_id(self, now: str, earlier: str, seed: int) -> str:
         """A run that the folder has under its earlier id keeps that."""

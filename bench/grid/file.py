@@ -1,7 +1,5 @@
 """The grid file: its keys, read and checked in full."""
 
-import math
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,36 +10,22 @@ from bench.data.catalog import KNOWN_DATASETS
 from bench.data.mixtures import MIXTURES
 from bench.data.spec import DataSpec, is_word
 from bench.errors import InputError, unknown
-from bench.grid.axes import Axes, axis, check_size, checked, combinations, field_type, model_axes, path_in
+from bench.grid.axes import axis, check_size, checked, combinations, field_type, model_axes, path_in
 from bench.grid.cluster import Cluster
 from bench.grid.document import Node
-from bench.grid.search import Budget, Search, draw_trials, read_search
+from bench.grid.entries import VariantEntry, catalog_name, check_names, entry_of, read_variant, shared_choices
+from bench.grid.search import Budget, Search, read_search
 from bench.grid.source import GridSource, from_file
 from bench.grid.timetable import UNITS, WHEN, Timetable, read_timetable
 from bench.metrics.evaluation import Evaluation
-from bench.plugins.catalog import architecture_classes, is_file, variant_class
-from bench.plugins.settings import Training, overridden
-from bench.plugins.variant import Variant, options_model
+from bench.plugins.settings import Training
+from bench.plugins.variant import options_model
 from bench.settings import NUMBER
 
 AXES = "variants", "datasets", "batch_sizes", *UNITS, "seeds", "architectures"
 KEYS = (*AXES, "train", "evaluate", "tune", "cluster")
-ENTRY_KEYS = "name", "label", "architecture", "tune"
 BatchSize = Annotated[int, Field(ge=2, le=65_536), NUMBER]
 Seed = Annotated[int, Field(ge=0, lt=2**63), NUMBER]
-
-
-@dataclass(frozen=True)
-class VariantEntry:
-    node: Node
-    label: str
-    variant: str
-    definition: type[Variant]
-    axes: Axes
-    """The entry's settings, over those of `train`."""
-    architectures: list[str]
-    trials: list[dict[str, Any]]
-    """In a tuned grid, what each trial changes."""
 
 
 @dataclass(frozen=True)
@@ -71,75 +55,13 @@ def _is_path(text: str) -> bool:
     return text.startswith((".", "~")) or "/" in text or "\\" in text
 
 
-def _catalog_name(text: str) -> str:
-    return re.sub(r"[\s_]+", "-", text.lower())
-
-
-def _entry(node: Node, title: str) -> dict[str, Node]:
-    """A bare name stands for `{name: ...}`."""
-    return dict(node.mapping(title)) if isinstance(node.value, dict | list) else {"name": node}
-
-
-def _name_or_file(node: Node, key: str, folder: Path) -> str:
-    return str(path_in(node, key, folder)) if is_file(node.name(key)) else _catalog_name(node.name(key))
-
-
-def _architectures(node: Node, folder: Path) -> list[str]:
-    names = {_name_or_file(item, "architectures", folder): item for item in node.items("architectures")}
-    for name, item in names.items():
-        with item.locating_errors():
-            architecture_classes(name)
-    return list(names)
-
-
-def _trials(
-    entry: dict[str, Node], definition: type[Variant], axes: Axes, search: Search | None
-) -> list[dict[str, Any]]:
-    keys = [*Training.model_fields, *options_model(definition).model_fields]
-    own = entry["tune"].mapping("`tune`", keys) if "tune" in entry else {}
-    if search is None:
-        if "tune" in entry:
-            raise entry["tune"].error("these ranges need a budget: add `tune: {trials: 20}` at the top level")
-        return []
-    ranges = {key: node for key, node in search.ranges.items() if key in keys and key not in entry} | own
-    if not ranges:
-        raise entry["name"].error("has no setting to tune; give `tune` a range that applies to it")
-    if swept := [key for key in ranges if len(axes.get(key, ())) > 1]:
-        raise ranges[swept[0]].error(f"`{swept[0]}` is both swept and tuned; choose one")
-    return draw_trials(ranges, definition, search.budget)
-
-
-def _variant(node: Node, folder: Path, train: Axes, architectures: list[str], search: Search | None) -> VariantEntry:
-    entry = _entry(node, "a variant")
-    if "name" not in entry:
-        raise node.error("a variant needs a `name`, as in {name: wgan-gp, penalty: 1}")
-    text = entry["name"].name("name")
-    variant = _name_or_file(entry["name"], "name", folder)
-    with node.locating_errors():
-        definition = variant_class(variant)
-    own = options_model(definition)
-    if clash := set(own.model_fields) & {*Training.model_fields, *ENTRY_KEYS}:
-        raise node.error(f"{text} declares `{min(clash)}` as its own setting; put it in `defaults`, or rename it")
-    Node(node.place, entry).mapping(text, [*ENTRY_KEYS, *Training.model_fields, *own.model_fields])
-    axes = overridden(train, model_axes(entry, Training)) | model_axes(entry, own)
-    return VariantEntry(
-        node,
-        entry["label"].name("label") if "label" in entry else Path(variant).stem,
-        variant,
-        definition,
-        axes,
-        _architectures(entry["architecture"], folder) if "architecture" in entry else architectures,
-        _trials(entry, definition, axes, search),
-    )
-
-
 def _words_or_paths(node: Node, key: str, folder: Path) -> list[str]:
     items = node.items(key)
     return [item.name(key) if is_word(key, item.name(key)) else str(path_in(item, key, folder)) for item in items]
 
 
 def _datasets(node: Node, folder: Path) -> list[DataEntry]:
-    entry = _entry(node, "a data set")
+    entry = entry_of(node, "a data set")
     Node(node.place, entry).mapping("data set", ["label", *DataSpec.model_fields])
     if "path" not in entry and "name" in entry and _is_path(entry["name"].name("name")):
         entry["path"] = entry.pop("name")
@@ -147,7 +69,7 @@ def _datasets(node: Node, folder: Path) -> list[DataEntry]:
     if "name" not in entry and path is None:
         raise node.error("a data set needs a `name` or a `path`")
     name = entry.pop("name").name("name") if "name" in entry else path.name.partition(".")[0] if path else ""
-    name = _catalog_name(name) if _catalog_name(name) in (*KNOWN_DATASETS, *MIXTURES) else name
+    name = catalog_name(name) if catalog_name(name) in (*KNOWN_DATASETS, *MIXTURES) else name
     label = entry["label"].name("label") if "label" in entry else name
     if "label" in entry and label.lower().endswith((".csv", ".tsv", ".json", ".jsonl")):
         raise entry["label"].error("`label` is the data set's name in tables; a table of classes goes under `labels`")
@@ -163,17 +85,6 @@ def _evaluation(entry: dict[str, Node], folder: Path) -> Evaluation:
             path_in(value, key, folder) if key == "weights" else checked(value, key, field_type(Evaluation, key))
         )
     return Evaluation(**values)
-
-
-def _check_labels(variants: list[VariantEntry]) -> None:
-    first: dict[str, VariantEntry] = {}
-    files: dict[str, str] = {}
-    for entry in variants:
-        if (other := first.setdefault(entry.label, entry)).variant != entry.variant:
-            raise entry.node.error(f"'{entry.label}' also names another variant, at {other.node.place}; set a `label`")
-        for name in entry.architectures:
-            if (namesake := files.setdefault(Path(name).name, name)) != name:
-                raise entry.node.error(f"the architectures {name} and {namesake} need different file names")
 
 
 def _check_search(search: Search, variants: list[VariantEntry], seeds: list[int], nodes: dict[str, Node]) -> None:
@@ -203,18 +114,17 @@ def read_grid(grid: str | Path | GridSource) -> Grid:
         )
     evaluate = nodes["evaluate"].mapping("`evaluate`", [*WHEN, *Evaluation.model_fields]) if "evaluate" in nodes else {}
     timetable = read_timetable(nodes, evaluate, source.root.place)
-    train = model_axes(nodes["train"].mapping("`train`", Training.model_fields), Training) if "train" in nodes else {}
-    architectures = _architectures(nodes["architectures"], folder) if "architectures" in nodes else []
+    shared = shared_choices(nodes, folder)
     search = read_search(nodes["tune"]) if "tune" in nodes else None
-    variants = [_variant(node, folder, train, architectures, search) for node in nodes["variants"].items("variants")]
-    _check_labels(variants)
+    variants = [read_variant(node, folder, shared, search) for node in nodes["variants"].items("variants")]
+    check_names(variants)
     datasets: list[DataEntry] = []
     for node in nodes["datasets"].items("datasets"):
         datasets += _datasets(node, folder)
         check_size(len(datasets), node)
     batch_sizes = axis(nodes["batch_sizes"], "batch_sizes", BatchSize) if "batch_sizes" in nodes else [64]
     seeds = axis(nodes["seeds"], "seeds", Seed) if "seeds" in nodes else [0]
-    arms = sum(math.prod(map(len, entry.axes.values())) * max(len(entry.architectures), 1) for entry in variants)
+    arms = sum(entry.arms for entry in variants)
     runs = len(seeds) + (search.budget.trials if search else 0)
     check_size(arms * len(datasets) * len(batch_sizes) * runs, nodes["variants"])
     if search:

@@ -4,7 +4,7 @@ import importlib
 import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -13,11 +13,14 @@ from pydantic_core import to_jsonable_python
 
 from bench.files import digest
 from bench.nets import Architecture
-from bench.plugins.catalog import architecture_classes, variant_class
+from bench.plugins.catalog import addon_class, architecture_classes, variant_class
+from bench.plugins.options import changed_options
+from bench.plugins.papers import objective
 from bench.plugins.settings import Training, built_architecture
 from bench.plugins.variant import Variant, options_model
 from bench.store.code import SHIPPED, code_hash, is_file, released, users_code
 from bench.train import augment
+from bench.train.settings import RunSpec
 
 TRAINING_VERSION = 1
 """Raise it when a change to the training loop changes every run by more than rounding."""
@@ -25,6 +28,7 @@ FIRST_DEFAULTS: dict[str, Any] = {
     **{"optimizer": "adam", "lr": 2e-4, "g_lr": None, "d_lr": None, "decay": "none", "decay_steps": None},
     **{"betas": [0.5, 0.999], "d_steps": 1, "d_norm": None, "latent": 64, "noise": "normal", "width": None},
     **{"ema": 0.0, "augment": [], "precision": "float32", "execution": "auto"},
+    **{"conditioning": "none", "max_grad_norm": None, "replicas": 1},
 }
 """Each `train` key's default when it was added. An id lists what differs from these, so none of them ever changes."""
 
@@ -88,39 +92,50 @@ def _had_second_tanh(design: Architecture) -> bool:
 
 
 class Identity:
-    """Of the runs of one variant on one architecture, for samples of one shape."""
+    """Of the runs of one variant with its add-ons on one architecture, for samples of one shape."""
 
-    def __init__(self, variant: str, architecture: str, kind: str, shape: tuple[int, ...]) -> None:
-        definition, family = variant_class(variant), architecture_classes(architecture)[kind]
-        imported = [name for code in users_code(variant, architecture) for name in code.library]
-        modules = _shipped_modules([definition, family], imported)
-        self.source_hash, self._family = (
-            code_hash(variant, architecture),
-            None if is_file(architecture) else architecture,
-        )
+    def __init__(self, variant: str, architecture: str, kind: str, shape: tuple[int, ...], *addons: str) -> None:
+        definition, self._design = variant_class(variant), architecture_classes(architecture)[kind]
+        self._addons = {name: addon_class(name) for name in addons}
+        imported = [name for code in users_code(variant, architecture, *addons) for name in code.library]
+        modules = _shipped_modules([definition, self._design, *self._addons.values()], imported)
+        self.source_hash, self.objective = code_hash(variant, architecture, *addons), objective(variant)
+        self._family, self._shape = None if is_file(architecture) else architecture, shape
         self._revisions = {_short_name(module): _revision(module) for module in modules}
-        self._design = partial(built_architecture, family, shape)
-        self._later = _later_defaults(definition)
+        self._later, self._autoencodes = _later_defaults(definition), definition.autoencodes
+
+    @staticmethod
+    def arguments(spec: RunSpec) -> tuple[Any, ...]:
+        return spec.variant, spec.architecture, spec.kind, spec.shape, *(addon.name for addon in spec.addons)
 
     def _extra(self, training: Training) -> list[dict[str, int]]:
         """Empty while every revision is 1, which keeps the ids of 0.3.0."""
-        revisions = self._revisions | ({"augment": _revision(augment)} if training.augment else {})
-        revisions |= {"tanh": 2} if self._family is None and _had_second_tanh(self._design(training)) else {}
+        augmenting = {"augment": _revision(augment) + (not self._autoencodes)} if training.augment else {}
+        two_tanh = self._family is None and _had_second_tanh(built_architecture(self._design, self._shape, training))
+        revisions = self._revisions | augmenting | ({"tanh": 2} if two_tanh else {})
         raised = {name: revision for name, revision in revisions.items() if revision > 1}
         return [raised] if raised else []
+
+    def _further(self, spec: RunSpec) -> list[dict[str, Any]]:
+        """Empty without add-ons or changed settings of the architecture. Changing their defaults takes a revision."""
+        addons = [
+            ["" if is_file(each.name) else each.name, changed_options(self._addons[each.name], each.options)]
+            for each in spec.addons
+        ]
+        parts = {"addons": addons, "architecture": changed_options(self._design, spec.architecture_options)}
+        return [{name: part} for name, part in parts.items() if part]
 
     def code_hash(self, training: Training) -> str:
         """Runs that differ in it are never seeds of one variant."""
         extra = [*self._extra(training), *[TRAINING_VERSION] * (TRAINING_VERSION > 1)]
         return digest(self.source_hash, *extra) if extra else self.source_hash
 
-    def settings_hashes(
-        self, training: Training, options: Mapping[str, Any], batch_size: int, data_hash: str, by_execution: bool
-    ) -> tuple[str, str]:
+    def settings_hashes(self, spec: RunSpec, data_hash: str, by_execution: bool) -> tuple[str, str]:
         """A run's id is the digest of the first and its seed. Up to 0.3.0 it was the second, with unread values."""
+        training = spec.training
         read = _read_values(training) | ({} if by_execution else {"execution": FIRST_DEFAULTS["execution"]})
-        own = {key: value for key, value in options.items() if key not in self._later or value != self._later[key]}
-        rest = own, self._family, batch_size, data_hash, *self._extra(training)
+        own = {key: value for key, value in spec.options.items() if key not in self._later or value != self._later[key]}
+        rest = own, self._family, spec.batch_size, data_hash, *self._extra(training), *self._further(spec)
         now, earlier = (
             digest(TRAINING_VERSION, self.source_hash, _changed(values), *rest)
             for values in (read, training.model_dump(mode="json"))

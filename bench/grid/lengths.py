@@ -32,7 +32,7 @@ def ticks_of(grid: Grid, arm: Arm, data: DataEntry, samples: int, batch_size: in
             f"set batch_sizes to {samples:,} or less"
         )
     with arm.entry.node.locating_errors(arm.entry.label), naming_errors(Path(arm.entry.variant)):
-        if objection := arm.variant.objection(arm.training, batch_size):
+        if objection := arm.objection(batch_size):
             raise InputError(objection)
         return Ticks(arm.phases, arm.variant.head_start() * (samples // batch_size))
 
@@ -73,6 +73,8 @@ def stops_of(grid: Grid, arm: Arm, ticks: Ticks, samples: int, batch_size: int) 
             f"{arm.entry.label} would never update its generator: {last} batches of {batch_size} are fewer than its "
             f"{ticks.d_steps(1)} critic steps before the first; train longer"
         )
+    if idle := arm.idle_addon(last, batches):
+        raise grid.nodes[unit].error(f"{arm.entry.label}: {idle}")
     if arm.training.decay in ("linear", "cosine") and ticks.g_steps(last) > (end := arm.training.decay_steps or 0):
         raise grid.nodes[unit].error(
             f"{arm.entry.label} would make {ticks.g_steps(last):,} generator updates at batch {batch_size}, and its "

@@ -1,16 +1,17 @@
-"""Finding a variant's or an architecture's class, by its name or by the path of a user's file."""
+"""Finding the class of a variant, an add-on or an architecture, by its name or by the path of a user's file."""
 
 import importlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import TypeVar
 
 from bench.errors import InputError, unknown
 from bench.nets import ARCHITECTURES, Architecture
+from bench.plugins.addon import AddOn
 from bench.plugins.sources import user_module
 from bench.plugins.variant import Variant
-from bench.store.code import SHIPPED, is_file, shipped_variants
+from bench.store.code import SHIPPED, is_file, shipped_addons, shipped_variants
 
 T = TypeVar("T")
 
@@ -32,23 +33,30 @@ def defines(path: Path, base: type) -> bool:
     return bool(_defined(user_module(path), base))
 
 
-def variant_class(variant: str) -> type[Variant]:
-    if variant in shipped_variants():
-        module = importlib.import_module(f"{SHIPPED}.{shipped_variants()[variant].stem}")
-    else:
-        module = user_module(_users_file("variant", variant, shipped_variants()))
-    if len(found := _defined(module, Variant)) != 1:
-        raise InputError(f"{variant}: must define exactly one subclass of bench.Variant, and defines {len(found)}")
+def _only_class(name: str, module: ModuleType, base: type[T]) -> type[T]:
+    if len(found := _defined(module, base)) != 1:
+        raise InputError(f"{name}: must define exactly one subclass of bench.{base.__name__}, and defines {len(found)}")
     return found[0]
+
+
+def _module(kind: str, name: str, package: str, shipped: Mapping[str, Path]) -> ModuleType:
+    if name in shipped:
+        return importlib.import_module(f"{package}.{shipped[name].stem}")
+    return user_module(_users_file(kind, name, shipped))
+
+
+def variant_class(variant: str) -> type[Variant]:
+    return _only_class(variant, _module("variant", variant, SHIPPED, shipped_variants()), Variant)
+
+
+def addon_class(addon: str) -> type[AddOn]:
+    return _only_class(addon, _module("add-on", addon, f"{SHIPPED}.addons", shipped_addons()), AddOn)
 
 
 def architecture_classes(architecture: str) -> dict[str, type[Architecture]]:
     """By the kind of data that each takes."""
     if architecture in ARCHITECTURES:
         return ARCHITECTURES[architecture]
-    found = _defined(user_module(_users_file("architecture", architecture, ARCHITECTURES)), Architecture)
-    if len(found) != 1:
-        raise InputError(
-            f"{architecture}: must define exactly one subclass of bench.Architecture, and defines {len(found)}"
-        )
-    return {found[0].takes: found[0]}
+    module = user_module(_users_file("architecture", architecture, ARCHITECTURES))
+    family = _only_class(architecture, module, Architecture)
+    return {family.takes: family}

@@ -1,4 +1,4 @@
-"""What can be seen to be wrong in a user's variant without running it: idle methods, and statistics' names."""
+"""What can be seen to be wrong in a user's code without running it: idle methods, and statistics' names."""
 
 import ast
 import difflib
@@ -10,12 +10,16 @@ from types import CodeType, FunctionType
 from typing import Any, cast
 
 from bench.errors import InputError
+from bench.plugins.addon import EFFECTS, AddOn, has
 from bench.plugins.sources import naming_errors
 from bench.plugins.variant import Phase, Variant
 from bench.store.code import is_file, read_code
 from bench.store.schema import TAKEN_IN_HISTORY
 
-HOOKS = "__init__", "networks", "scores", "after_epoch", "head_start", "objection"
+HOOKS = (
+    *("__init__", "networks", "scores", "after_epoch", "head_start", "objection"),
+    *("noise_shape", "sample", "evaluations", "stages", "enter", "prepare"),
+)
 """The harness calls these and `phases`, whatever the phases are."""
 METHODS = [name for name, value in vars(Variant).items() if inspect.isfunction(value) and not name.startswith("_")]
 
@@ -94,3 +98,22 @@ def checked_variant(
     if is_file(name):
         _check_methods(variant, phases, Path(name))
     return variant, phases
+
+
+def checked_addon(name: str, kind: type[AddOn], options: dict[str, Any]) -> AddOn:
+    path = Path(name)
+    with naming_errors(path):
+        addon = kind(**options)
+    if is_file(name):
+        known = [method for method, value in vars(AddOn).items() if inspect.isfunction(value)]
+        used = {*known, *_mentioned_in(path, cast(Hashable, kind))}
+        for method in sorted(
+            each for each, value in vars(kind).items() if inspect.isfunction(value) and each not in used
+        ):
+            if near := ["d_term"] if method == "d_loss" else difflib.get_close_matches(method, known, 1, 0.8):
+                raise InputError(f"{path.name} defines `{method}`, which nothing calls; did you mean `{near[0]}`?")
+    if not has(addon, *EFFECTS):
+        raise InputError(f"the add-on {path.name} would do nothing; write `d_term`, `g_term` or `augment`")
+    if addon.interval > 1 and not has(addon, "d_term", "g_term"):
+        raise InputError(f"the add-on {path.name} has an `interval`, which only `d_term` and `g_term` follow")
+    return addon

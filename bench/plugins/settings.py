@@ -1,17 +1,57 @@
 """The `train` keys, and how they are resolved with a variant's and an architecture's defaults."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from bench.errors import InputError, unknown
-from bench.nets import Architecture
+from bench.nets import ARCHITECTURES, Architecture, Conditioning
 from bench.nets.layers import Norm
+from bench.plugins.addon import AddOnSpec
+from bench.plugins.catalog import addon_class
+from bench.plugins.options import changed_options
 from bench.plugins.variant import Variant, options_model
-from bench.settings import ANY_CASE, NUMBER, Count, Fraction, Frozen, Positive, validated
+from bench.settings import (
+    ANY_CASE,
+    NUMBER,
+    Average,
+    Count,
+    Fraction,
+    Frozen,
+    Positive,
+    Schedule,
+    bounds,
+    number_or,
+    validated,
+    value_at,
+)
+
+DEFAULT_LATENT = {"images": 64, "points": 64}
+"""Unless the architecture has its own."""
+
+
+def _below_one(value: float | Schedule) -> float | Schedule:
+    if bounds(value)[1] >= 1:
+        raise InputError("a schedule of β2 must stay below 1")
+    return value
+
+
+def _ever_positive(value: float | Schedule) -> float | Schedule:
+    if not bounds(value)[1]:
+        raise InputError("this rate is 0 from start to end")
+    return value
+
 
 Size = Annotated[int, Field(gt=0, le=16_384), NUMBER]
+if TYPE_CHECKING:
+    Rate = float | Schedule
+    Beta = float | Schedule
+    Ema = float | Average
+else:
+    Rate = Annotated[number_or(Positive, Schedule), AfterValidator(_ever_positive)]
+    Beta = Annotated[number_or(Fraction, Schedule), AfterValidator(_below_one)]
+    Ema = number_or(Fraction, Average)
 
 
 def _names(value: Any) -> Any:
@@ -25,27 +65,33 @@ class Training(Frozen):
     """The `train` keys, which every variant takes."""
 
     optimizer: Annotated[Literal["adam", "adamax", "rmsprop", "sgd"], ANY_CASE] = "adam"
-    lr: Positive = 2e-4
-    g_lr: Positive | None = None
-    d_lr: Positive | None = None
+    lr: Rate = 2e-4
+    g_lr: Rate | None = None
+    d_lr: Rate | None = None
     """None stands for `lr`. Further networks go with the generator."""
     decay: Annotated[Literal["none", "linear", "cosine", "halving"], ANY_CASE] = "none"
     decay_steps: Count | None = None
     """In generator updates: when the rate reaches 0, or how often it halves. Never a share of the run's length."""
-    betas: tuple[Fraction, Fraction] = (0.5, 0.999)
+    betas: tuple[Fraction, Beta] = (0.5, 0.999)
+    max_grad_norm: Positive | None = None
     d_steps: Annotated[int, Field(gt=0, le=1000), NUMBER] = 1
     d_norm: Annotated[Norm | None, ANY_CASE] = None
     """None stands for the architecture's own, as it does for `width`."""
     latent: Size = 64
     noise: Annotated[Literal["normal", "uniform"], ANY_CASE] = "normal"
     width: Size | None = None
-    ema: Fraction = 0.0
+    conditioning: Annotated[Conditioning, ANY_CASE] = "none"
+    ema: Ema = 0.0
     augment: Annotated[tuple[Literal["color", "translation", "cutout"], ...], BeforeValidator(_names)] = ()
     precision: Annotated[Literal["float32", "tf32", "bf16"], ANY_CASE] = "float32"
     execution: Annotated[Literal["auto", "eager"], ANY_CASE] = "auto"
+    replicas: Annotated[int, Field(gt=0, le=1024), NUMBER] = 1
 
-    def rate(self, network: str) -> float:
+    def rate_setting(self, network: str) -> float | Schedule:
         return (self.d_lr if network == "d" else self.g_lr) or self.lr
+
+    def rate(self, network: str, images_seen: int = 0) -> float:
+        return value_at(self.rate_setting(network), images_seen)
 
 
 def overridden(lower: Mapping[str, Any], higher: Mapping[str, Any]) -> dict[str, Any]:
@@ -55,19 +101,64 @@ def overridden(lower: Mapping[str, Any], higher: Mapping[str, Any]) -> dict[str,
     }
 
 
+def _defaults(variant: type[Variant], family: type[Architecture]) -> dict[str, Any]:
+    latent = getattr(family, "default_latent", None) or DEFAULT_LATENT[family.takes]
+    values = {"width": family.default_width, "d_norm": family.default_d_norm, "latent": latent, **variant.defaults}
+    if issubclass(family, tuple(ARCHITECTURES.get(variant.default_architecture or "", {}).values())):
+        values = overridden(values, variant.architecture_defaults)
+    return overridden(values, variant.point_defaults if family.takes == "points" else {})
+
+
 def resolved(
     variant: type[Variant], family: type[Architecture], given: Mapping[str, Any]
 ) -> tuple[Training, dict[str, Any]]:
     """The `train` keys and the variant's own: as given, else the variant's defaults, else the architecture's."""
-    values = {"width": family.default_width, "d_norm": family.default_d_norm, **variant.defaults}
-    values = overridden(values, variant.point_defaults if family.takes == "points" else {})
+    own = options_model(variant).model_fields
+    others = {"addons", *options_model(family).model_fields} - {*own, *Training.model_fields}
+    values = {key: value for key, value in _defaults(variant, family).items() if key not in others}
     values = overridden(values, {key: value for key, value in given.items() if value is not None})
     training = validated(Training, **{key: values.pop(key, None) for key in Training.model_fields})
-    if stray := values.keys() - options_model(variant).model_fields.keys():
-        raise InputError(unknown("default", min(stray), [*Training.model_fields, *options_model(variant).model_fields]))
+    if stray := values.keys() - own.keys():
+        raise InputError(unknown("default", min(stray), [*Training.model_fields, *own]))
     return training, validated(options_model(variant), **values).model_dump(mode="json")
 
 
-def built_architecture(family: type[Architecture], shape: tuple[int, ...], training: Training) -> Architecture:
+def architecture_options(
+    variant: type[Variant], family: type[Architecture], given: Mapping[str, Any]
+) -> dict[str, Any]:
+    model = options_model(family)
+    values = {key: value for key, value in _defaults(variant, family).items() if key in model.model_fields}
+    values = {
+        key: values[key] for key in values.keys() - {*Training.model_fields, *options_model(variant).model_fields}
+    }
+    return validated(model, **values | dict(given)).model_dump(mode="json")
+
+
+def resolved_addons(
+    variant: type[Variant], family: type[Architecture], given: Sequence[AddOnSpec]
+) -> tuple[AddOnSpec, ...]:
+    """Those that the variant brings and those given, with all their settings, in the order of their labels."""
+    brought = [{"name": e} if isinstance(e, str) else dict(e) for e in _defaults(variant, family).get("addons", ())]
+    chosen = {entry.pop("name"): entry for entry in brought}
+    chosen |= {addon.name: chosen.get(addon.name, {}) | addon.options for addon in given}
+    addons = []
+    for name, values in chosen.items():
+        kind = addon_class(name)
+        values = dict(kind.point_defaults if family.takes == "points" else {}) | values
+        addons.append(AddOnSpec(name=name, options=validated(options_model(kind), **values).model_dump(mode="json")))
+    return tuple(sorted(addons, key=lambda addon: addon.label))
+
+
+def built_architecture(
+    family: type[Architecture],
+    shape: tuple[int, ...],
+    training: Training,
+    classes: int = 0,
+    options: Mapping[str, Any] | None = None,
+) -> Architecture:
     width, d_norm = training.width or family.default_width, training.d_norm or family.default_d_norm
-    return family(shape, training.latent, width, d_norm)
+    # A user's constructor need not take what its runs do not use.
+    further: dict[str, Any] = {"classes": classes, "conditioning": training.conditioning} if classes else {}
+    if changed := changed_options(family, options or {}):
+        further["options"] = {key: value for key, value in options_model(family)(**changed) if key in changed}
+    return family(shape, training.latent, width, d_norm, **further)

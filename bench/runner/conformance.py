@@ -2,7 +2,7 @@
 
 import itertools
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,20 +12,22 @@ import torch
 
 from bench.data.dataset import Subset
 from bench.errors import InputError
-from bench.nets import ARCHITECTURES, DEFAULT_ARCHITECTURE, Architecture
-from bench.plugins.catalog import architecture_classes, defines, variant_class
-from bench.plugins.overrides import checked_variant
-from bench.plugins.settings import resolved
+from bench.nets import ARCHITECTURES, DEFAULT_ARCHITECTURE, Architecture, Unsupported
+from bench.plugins.addon import AddOn, AddOnSpec
+from bench.plugins.catalog import addon_class, architecture_classes, defines, variant_class
+from bench.plugins.options import options_model
+from bench.plugins.overrides import checked_addon, checked_variant
+from bench.plugins.settings import architecture_options, resolved, resolved_addons
 from bench.plugins.variant import Variant
 from bench.runner.checkpoints import read_tensors, write_tensors
 from bench.runner.evaluator import discriminator_accuracy
 from bench.runner.sampling import Sampler
-from bench.store.code import is_file
+from bench.store.code import is_file, shipped_addons, shipped_variants
 from bench.train.settings import RunSpec
 from bench.train.trainer import State, Trainer
 
 CPU = torch.device("cpu")
-BATCH_SIZES, BATCHES = (16, 32, 64, 24, 48, 60, 120, 128), 2
+BATCH_SIZES, BATCHES, CLASSES = (16, 32, 64, 24, 48, 60, 120, 128), 2, 4
 IMAGE, POINT = (3, 8, 8), (2,)
 SIDES = 8, 28, 32, 64, 128, 256
 
@@ -41,11 +43,14 @@ class VariantUnderTest:
     variant: str
     architecture: str | None = None
     """A user's file, which then takes the place of the shipped networks."""
+    addon: str | None = None
+    """One to try on top."""
 
     def designs(self) -> list[tuple[str, tuple[int, ...]]]:
         """The architectures and shapes to try. Checks that need only one take the first."""
         if self.architecture is None:
-            names = dict.fromkeys([DEFAULT_ARCHITECTURE["images"], *ARCHITECTURES])
+            first = variant_class(self.variant).default_architecture or DEFAULT_ARCHITECTURE["images"]
+            names = dict.fromkeys([first, *ARCHITECTURES])
             return [(name, IMAGE if kind == "images" else POINT) for name in names for kind in ARCHITECTURES[name]]
         (family,) = architecture_classes(self.architecture).values()
         shapes = (
@@ -55,31 +60,57 @@ class VariantUnderTest:
             raise InputError(f"{self.architecture} {family.objection(shapes[0])}")
         return [(self.architecture, shape) for shape in fitting[:4]]
 
+    def spec(
+        self, architecture: str = "", shape: tuple[int, ...] = (), addons: Sequence[Any] = (), **given: Any
+    ) -> RunSpec:
+        """`addons` are names, or a name and settings in a dict."""
+        architecture, shape = architecture or self.designs()[0][0], shape or self.designs()[0][1]
+        kind, definition = "points" if shape == POINT else "images", variant_class(self.variant)
+        family = architecture_classes(architecture)[kind]
+        shaping = {key: given.pop(key) for key in options_model(family).model_fields.keys() & given.keys()}
+        training, options = resolved(definition, family, {"width": 4} | given)
+        variant, _ = checked_variant(self.variant, definition, options, training.d_steps)
+        objections = {size: variant.objection(training, size // training.replicas) for size in BATCH_SIZES}
+        if (batch_size := next((size for size, text in objections.items() if not text), None)) is None:
+            raise InputError(f"{self.variant} {objections[BATCH_SIZES[0]]}")
+        entries = [{"name": each} if isinstance(each, str) else dict(each) for each in (*addons, self.addon) if each]
+        return RunSpec(
+            variant=self.variant,
+            options=options,
+            training=training,
+            architecture=architecture,
+            architecture_options=architecture_options(definition, family, shaping),
+            addons=resolved_addons(definition, family, [AddOnSpec(name=e.pop("name"), options=e) for e in entries]),
+            class_counts=() if training.conditioning == "none" else (BATCHES * batch_size // CLASSES,) * CLASSES,
+            kind=family.takes,
+            shape=shape,
+            batch_size=batch_size,
+            seed=0,
+        )
+
     def trainer(
         self, architecture: str = "", shape: tuple[int, ...] = (), device: torch.device = CPU, **given: Any
     ) -> Trainer:
-        architecture, shape = architecture or self.designs()[0][0], shape or self.designs()[0][1]
-        kind, definition = "points" if shape == POINT else "images", variant_class(self.variant)
-        training, options = resolved(definition, architecture_classes(architecture)[kind], {"width": 4} | given)
-        variant, _ = checked_variant(self.variant, definition, options, training.d_steps)
-        objections = {size: variant.objection(training, size) for size in BATCH_SIZES}
-        if (batch_size := next((size for size, text in objections.items() if not text), None)) is None:
-            raise InputError(f"{self.variant} {objections[BATCH_SIZES[0]]}")
-        random, size = np.random.default_rng(0), (BATCHES * batch_size, *shape)
-        data = (
-            random.normal(size=size).astype(np.float32)
-            if kind == "points"
-            else random.integers(256, size=size, dtype="u1")
-        )
-        design: dict[str, Any] = {"architecture": architecture, "kind": kind, "shape": shape, "batch_size": batch_size}
-        spec = RunSpec(variant=self.variant, options=options, training=training, seed=0, **design)
-        return Trainer(spec, Subset(data, np.arange(len(data))), device)
+        spec, random = self.spec(architecture, shape, **given), np.random.default_rng(0)
+        size, rows = (BATCHES * spec.batch_size, *spec.shape), np.arange(BATCHES * spec.batch_size)
+        points = spec.kind == "points"
+        data = random.normal(size=size).astype(np.float32) if points else random.integers(256, size=size, dtype="u1")
+        return Trainer(spec, Subset(data, rows, labels=rows % CLASSES), device)
+
+
+def _base_for(addon: str) -> str:
+    kind = addon_class(addon)
+    made = checked_addon(addon, kind, {})
+    bases = [base for base in ("nsgan", *shipped_variants()) if not made.objection(variant_class(base)(), IMAGE)]
+    return next(iter(bases), "nsgan")
 
 
 def subjects_of(name: str) -> list[VariantUnderTest]:
-    """A file may hold a variant, an architecture or both. An architecture is tried with the plain loss."""
+    """A file may hold a variant, an add-on, an architecture or several. The last two are tried with the plain loss."""
     subjects = [VariantUnderTest("nsgan", name)] if is_file(name) and defines(Path(name), Architecture) else []
-    if not subjects or defines(Path(name), Variant):
+    if defines(Path(name), AddOn) if is_file(name) else name in shipped_addons():
+        subjects.append(VariantUnderTest(_base_for(name), addon=name))
+    if not subjects or (defines(Path(name), Variant) if is_file(name) else name in shipped_variants()):
         variant_class(name)
         subjects.append(VariantUnderTest(name))
     return subjects
@@ -88,6 +119,11 @@ def subjects_of(name: str) -> list[VariantUnderTest]:
 def _length(trainer: Trainer, cycles: int) -> int:
     """Past any head start, and a tick into the next cycle and epoch."""
     return trainer.ticks.head_start + cycles * BATCHES * len(trainer.ticks.cycle) + 1
+
+
+def _with_short_stages(trainer: Trainer) -> Trainer:
+    trainer.stage_starts = [BATCHES * stage for stage in range(len(trainer.stage_starts))]
+    return trainer
 
 
 def _require_equal(first: State, second: State, cause: str) -> None:
@@ -99,7 +135,12 @@ def _require_equal(first: State, second: State, cause: str) -> None:
 def finite_losses(subject: VariantUnderTest) -> None:
     """The losses are finite on every architecture"""
     for (architecture, shape), precision in itertools.product(subject.designs(), ("float32", "bf16")):
-        ticks = subject.trainer(architecture, shape, precision=precision).try_cycles(2)
+        try:
+            ticks = subject.trainer(architecture, shape, precision=precision).try_cycles(2)
+        except Unsupported:
+            if subject.architecture or (architecture, shape) == subject.designs()[0]:
+                raise
+            continue
         if not all(update.values.isfinite().all() for tick in ticks for update in tick):
             raise CheckFailed(
                 f"NaN or infinite on {architecture}, with samples of shape {shape} in {precision}. "
@@ -110,10 +151,12 @@ def finite_losses(subject: VariantUnderTest) -> None:
 def own_parameters(subject: VariantUnderTest) -> None:
     """Each step changes only the networks that it should"""
     trainer = subject.trainer(d_steps=2)
+    if any(weight.requires_grad for weight in trainer.addons.parameters()):
+        raise CheckFailed("The add-on has parameters, which no optimiser steps. Write it as a variant.")
     if any(weight.requires_grad for weight in trainer.variant.parameters()):
         raise CheckFailed("The variant has parameters, which no optimiser steps. Return their module from `networks`.")
     trainer.train(_length(trainer, 1))
-    for phase, step in zip(trainer.variant.phases(2), trainer.steps, strict=True):
+    for phase, step in zip(trainer.phases, trainer.steps, strict=True):
         trainer.nets.zero_grad()
         before = {name: weight.clone() for name, weight in trainer.nets.named_parameters()}
         step()
@@ -145,14 +188,14 @@ def one_seed_one_result(subject: VariantUnderTest) -> None:
 
 def exact_resume(subject: VariantUnderTest) -> None:
     """A resumed run equals an unbroken one"""
-    whole = subject.trainer(ema=0.5)
+    whole = _with_short_stages(subject.trainer(ema=0.5))
     whole.train(_length(whole, 1))
     with tempfile.TemporaryDirectory() as folder:
         write_tensors(Path(folder, "state"), whole.state())
         middle = read_tensors(Path(folder, "state"))
     assert middle
     whole.train(_length(whole, 2))
-    expected, resumed = whole.state(), subject.trainer(ema=0.5)
+    expected, resumed = whole.state(), _with_short_stages(subject.trainer(ema=0.5))
     resumed.restore(middle)
     resumed.train(whole.d_steps)
     cause = "A checkpoint holds no plain attributes; keep what changes in a buffer, made with `register_buffer`."
@@ -177,6 +220,7 @@ def harmless_evaluation(subject: VariantUnderTest) -> None:
 def safe_to_capture(subject: VariantUnderTest) -> None:
     """The steps are safe to capture as CUDA graphs"""
     trainer = subject.trainer(ema=0.5)
+    trainer.try_cycles(1)
     tensors, attributes = trainer.tensors(), repr(_plain_attributes(trainer))
     for step in trainer.steps:
         step()
@@ -200,7 +244,10 @@ def safe_to_capture(subject: VariantUnderTest) -> None:
 
 
 def _plain_attributes(trainer: Trainer) -> dict[str, Any]:
-    return {name: value for name, value in vars(trainer.variant).items() if name not in vars(torch.nn.Module())}
+    owners, inherited = (trainer.variant, *trainer.addons), vars(torch.nn.Module())
+    return {
+        f"{type(o).__name__}.{name}": value for o in owners for name, value in vars(o).items() if name not in inherited
+    }
 
 
 CHECKS: tuple[Callable[[VariantUnderTest], None], ...] = (

@@ -1,6 +1,7 @@
 """What a worker is told about a run, and what a run's folder says about itself."""
 
 from contextlib import suppress
+from dataclasses import fields
 from pathlib import Path
 
 import torch
@@ -12,7 +13,6 @@ from bench.data.spec import DataSpec
 from bench.errors import InputError
 from bench.files import atomic, write_text
 from bench.metrics.features.weights import Weights
-from bench.plugins.catalog import variant_class
 from bench.runner.checkpoints import Checkpoints, read_tensors
 from bench.runner.sampling import estimate_statistics
 from bench.settings import Frozen
@@ -40,25 +40,23 @@ class RunSettings(Frozen):
     def write(self, folder: RunFolder) -> None:
         write_text(folder.settings, self.model_dump_json(indent=2, by_alias=True))
 
-    def _files(self) -> dict[str, str]:
-        return {"variant": self.spec.variant, "architecture": self.spec.architecture}
-
     def _is_own_code(self, files: dict[str, str]) -> bool:
         with suppress(InputError):
-            return not any(map(is_file, files.values())) or code_hash(**files) == self.code_hash
+            return not any(map(is_file, files.values())) or code_hash(*files.values()) == self.code_hash
         return False
 
     def _copies(self, folder: RunFolder) -> dict[str, str]:
         place = folder.source.resolve()
         return {
-            role: str(place / role / Path(name).name) if is_file(name) else name for role, name in self._files().items()
+            role: str(place / role / Path(name).name) if is_file(name) else name
+            for role, name in self.spec.code.items()
         }
 
     def keep_source(self, folder: RunFolder) -> None:
         """Copy the user's files into the run's folder, unless they are there or have changed."""
-        if self._is_own_code(self._copies(folder)) or not self._is_own_code(self._files()):
+        if self._is_own_code(self._copies(folder)) or not self._is_own_code(self.spec.code):
             return
-        for role, name in self._files().items():
+        for role, name in self.spec.code.items():
             for file, content in (item for code in users_code(name) for item in code.files.items()):
                 if file.is_relative_to(root := Path(name).parent):
                     with atomic(folder.source / role / file.relative_to(root)) as partial:
@@ -66,10 +64,10 @@ class RunSettings(Frozen):
 
     def runnable(self, folder: RunFolder) -> RunSpec:
         """With the user's files while they are unchanged, as they may open others beside them; else the copies."""
-        for files in (self._files(), self._copies(folder)):
+        for files in (self.spec.code, self._copies(folder)):
             if self._is_own_code(files):
-                return self.spec.model_copy(update=files)
-        names = " or ".join(filter(is_file, self._files().values()))
+                return self.spec.with_code(files)
+        names = " or ".join(filter(is_file, self.spec.code.values()))
         raise InputError(f"{names}: edited or gone, and {folder.source} has no copy as this run had it; restore it")
 
     def generator(self, folder: RunFolder, d_steps: int, device: torch.device) -> nn.Module:
@@ -84,9 +82,11 @@ class RunSettings(Frozen):
         if self.format == 1:
             # These were trained with a tanh of ours, even after one of their own.
             as_trained = type("AsTrained", (type(architecture),), {"ends_in_tanh": lambda self: False})
-            architecture = as_trained(**vars(architecture))
+            architecture = as_trained(**{each.name: getattr(architecture, each.name) for each in fields(architecture)})
         with torch.random.fork_rng([]):
-            generator = variant_class(spec.variant)(**spec.options).networks(architecture).g
+            generator = (variant := spec.build_variant()).networks(architecture).g
+        with torch.no_grad():
+            spec.enter(variant, generator, d_steps)
         generator.load_state_dict(state)
         to_device(generator, device)
         if spec.training.ema and not has_statistics:

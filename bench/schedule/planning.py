@@ -48,7 +48,7 @@ def keep_whole(run: Run, run_status: RunStatus) -> None:
     """Rebuild what needs no training, and copy in the user's files. A run in progress sees to itself."""
     if not run.data.is_ready:
         return
-    if is_file(run.spec.variant) or is_file(run.spec.architecture):
+    if any(map(is_file, run.spec.code.values())):
         settings_of(run).keep_source(run_status.folder)
     if run_status.damaged:
         with suppress(Timeout), run_status.folder.lock().acquire(timeout=0):
@@ -57,15 +57,15 @@ def keep_whole(run: Run, run_status: RunStatus) -> None:
 
 
 def plan_of(grid: Grid, runs: Sequence[Run], results: Path) -> Plan:
-    files = {(run.spec.variant, run.spec.architecture): run.source_hash for run in runs}
+    files = {tuple(run.spec.code.values()): run.source_hash for run in runs}
     return Plan(
         runs=tuple(run.planned for run in runs),
         evaluation=grid.evaluation.model_dump(mode="json"),
         to_come=overview.winners_to_come(grid, runs),
         code=tuple(
-            UsersCode(variant=v, architecture=a, hash=hashed)
-            for (v, a), hashed in files.items()
-            if is_file(v) or is_file(a)
+            UsersCode(variant=names[0], architecture=names[1], addons=names[2:], hash=hashed)
+            for names, hashed in files.items()
+            if any(map(is_file, names))
         ),
         folder=results.resolve(),
     )

@@ -20,9 +20,18 @@ def shipped_folder() -> Path:
     return Path(importlib.import_module(SHIPPED).__path__[0])
 
 
+def _by_name(folder: Path) -> dict[str, Path]:
+    return {path.stem.replace("_", "-"): path for path in sorted(folder.glob("[!_]*.py"))}
+
+
 @cache
 def shipped_variants() -> dict[str, Path]:
-    return {path.stem.replace("_", "-"): path for path in sorted(shipped_folder().glob("[!_]*.py"))}
+    return _by_name(shipped_folder())
+
+
+@cache
+def shipped_addons() -> dict[str, Path]:
+    return _by_name(shipped_folder() / "addons")
 
 
 @cache
@@ -101,8 +110,8 @@ def read_code(path: Path) -> Code:
             tree = ast.parse(content := file.read_bytes())
         except SyntaxError as error:
             raise InputError(f"{file}:{error.lineno}: {error.msg}") from None
-        if shipped and _declares_revision(tree):
-            texts[file] = file.stem
+        if (shipped or file.parent == shipped_folder() / "addons") and _declares_revision(tree):
+            texts[file] = file.stem if shipped else f"addons.{file.stem}"
             continue
         for folder, name in _imports(tree, file, path.parent):
             if name.partition(".")[0] != "bench":
@@ -119,7 +128,7 @@ def users_code(*names: str) -> list[Code]:
     return [read_code(Path(name)) for name in names if is_file(name)]
 
 
-def code_hash(variant: str, architecture: str) -> str:
-    """A shipped architecture goes by its name instead."""
+def code_hash(variant: str, architecture: str, *addons: str) -> str:
+    """A shipped architecture or add-on goes by its name instead."""
     own = read_code(shipped_variants().get(variant, Path(variant)))
-    return digest(own.hash, *(code.hash for code in users_code(architecture)))
+    return digest(own.hash, *(code.hash for code in users_code(architecture, *addons)))

@@ -54,7 +54,7 @@ def edited_code(results: Path, plan: Plan) -> Iterator[str]:
     """A file that is gone is no cause for a notice: the runs have their copies."""
     edited = {}
     for code in _code_of(results, plan):
-        names = [_now_at(name, results, plan) for name in (code.variant, code.architecture)]
+        names = [_now_at(name, results, plan) for name in (code.variant, code.architecture, *code.addons)]
         if (files := list(filter(is_file, names))) and all(Path(name).is_file() for name in files):
             unchanged = False
             with suppress(InputError):

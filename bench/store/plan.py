@@ -71,6 +71,10 @@ class PlannedRun(Frozen):
     """A rough guess at the CPU seconds of one update, to order runs and to weigh progress."""
     accuracy_revision: int = 1
     """The one that `results.parquet` shows."""
+    departures: list[str] | None = None
+    """From the variant's paper."""
+    objective: str | None = None
+    """Equal for variants that run the same code."""
 
     @property
     def stops(self) -> list[int]:
@@ -123,6 +127,7 @@ class UsersCode(Frozen):
     variant: str
     architecture: str
     hash: str
+    addons: tuple[str, ...] = ()
 
 
 class Plan(Frozen):

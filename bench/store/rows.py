@@ -93,7 +93,8 @@ def result_rows(run: PlannedRun, record: Record, error: str | None) -> Iterator[
     """A row per length that has an outcome; one that is still waiting has none."""
     cell = identity(run) | {f"{key}_setting" if key in _RESERVED else key: value for key, value in run.swept.items()}
     cell |= {"precision": run.settings["precision"], "settings": json.dumps(run.settings)}
-    cell |= {"data_hash": run.data_hash, "code_hash": run.code_hash}
+    cell |= {"data_hash": run.data_hash, "code_hash": run.code_hash, "objective": run.objective}
+    cell["departures"] = None if run.departures is None else json.dumps(run.departures, ensure_ascii=False)
     for length in run.lengths:
         if outcome := _outcome(run, record, error, length):
             yield cell | length.model_dump(exclude={"d_steps"}) | outcome

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 REVISION = 1
-"""Part of the ids of augmented runs."""
+"""Part of the ids of augmented runs. Those with a critic add 1, for the move from the batch into D."""
 SHIFT, HOLE = 1 / 8, 1 / 2
 """As shares of the side."""
 

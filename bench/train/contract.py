@@ -6,15 +6,27 @@ from pathlib import Path
 from torch import Tensor
 
 from bench.errors import Refused
+from bench.plugins.labels import takes_labels
 from bench.plugins.overrides import name_objections
 from bench.plugins.variant import Loss, Networks, Phase
 from bench.train.settings import RunSpec
+from bench.train.ticks import is_adversarial
 
 
 def check_networks(spec: RunSpec, nets: object) -> None:
     if not isinstance(nets, Networks):
         name = Path(spec.variant).name
         raise Refused(f"{name}: `networks` returns a {type(nets).__name__}; return Networks(generator, discriminator)")
+
+
+def check_labels(architecture: str, conditioning: str, nets: Networks) -> None:
+    """A conditional run whose networks ignore the label would pass for what it is not."""
+    for name in {"none": "", "generator": "g"}.get(conditioning, "gd" if nets.adversarial else "g"):
+        if not takes_labels(nets[name]):
+            raise Refused(
+                f"with `conditioning: {conditioning}`, `{name}` must see the label, and on {Path(architecture).name} "
+                "none of its modules does; give a `forward` the parameter `labels`"
+            )
 
 
 class Contract:
@@ -24,6 +36,9 @@ class Contract:
         known = [name for name, _ in nets.named_children()]
         if strays := [name for phase in phases for name in phase.updates if name not in known]:
             raise Refused(f"{self._variant}: a phase updates `{strays[0]}`, and the networks are {', '.join(known)}")
+        if nets.adversarial and not is_adversarial(phases):
+            raise Refused(f"{self._variant}: no phase updates `d`; add one, or return Networks(generator) alone")
+        check_labels(spec.architecture, spec.training.conditioning, nets)
 
     def check_samples(self, fake: object, real: Tensor) -> None:
         if not isinstance(fake, Tensor) or fake.shape != real.shape:
@@ -39,7 +54,7 @@ class Contract:
             raise Refused(f"{place} returns a {type(loss).__name__}; return Loss(value), with `from bench import Loss`")
         if trains and not loss.value.requires_grad:
             raise Refused(f"{place} has no gradient for `{network}`; look for a detach() or no_grad() too many")
-        for objection in name_objections(loss.stats, phase.updates):
+        for objection in name_objections(loss.stats, phase.updates if phase.kind == "main" else ()):
             raise Refused(f"{place}: {objection}")
         for name in loss.stats.keys() - {f"{each}_loss" for each in phase.updates}:
             if (other := self._reported_by.setdefault(name, network)) != network:

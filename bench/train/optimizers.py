@@ -1,32 +1,65 @@
 """Optimisers in their fastest form, fused where PyTorch has a kernel and safe to capture, and their rates."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor, nn, optim
 
 from bench.plugins.settings import Training
+from bench.plugins.variant import Phase
+from bench.settings import Schedule, value_at
+
+
+def lazy_correction(phases: Sequence[Phase], network: str) -> float:
+    """The main phases' share of the network's steps (Karras et al., arXiv:1912.04958).
+
+    The rate is multiplied by it and the betas are raised to it, so that the penalties' steps come on top of neither.
+    """
+    steps = [(phase.kind, phase.repeats / phase.interval) for phase in phases if network in phase.updates]
+    main = sum(count for kind, count in steps if kind == "main")
+    return main / sum(count for _, count in steps) if main else 1.0
+
+
+def changes_in_training(training: Training, network: str) -> bool:
+    settings = training.rate_setting(network), training.betas[1]
+    return training.decay != "none" or any(isinstance(setting, Schedule) for setting in settings)
+
+
+def _betas(training: Training, correction: float, images: int) -> tuple[float, float]:
+    return training.betas[0] ** correction, value_at(training.betas[1], images) ** correction
 
 
 def make_optimizer(
-    parameters: Iterable[nn.Parameter], training: Training, network: str, device: torch.device
+    parameters: Iterable[nn.Parameter], training: Training, network: str, device: torch.device, correction: float = 1.0
 ) -> optim.Optimizer:
     """All of these start from a state of zeros, which `make_state` relies on."""
     cuda, fused = device.type == "cuda", device.type != "meta"
-    rate: float | Tensor = training.rate(network)
-    if cuda and training.decay != "none":
+    rate: float | Tensor = training.rate(network) * correction
+    betas = _betas(training, correction, 0)
+    if cuda and changes_in_training(training, network):
         # A graph would keep a plain number as it was at capture.
         rate = torch.tensor(rate, device=device)
     match training.optimizer:
+        case "adam" if cuda and isinstance(training.betas[1], Schedule):
+            # Only the plain rule reads its betas on the device.
+            adam = optim.Adam(parameters, rate, betas, foreach=False, capturable=True)
+            adam.param_groups[0]["betas"] = tuple(torch.tensor(beta, device=device) for beta in betas)
+            return adam
         case "adam":
-            return optim.Adam(parameters, rate, training.betas, fused=fused, capturable=cuda)
+            return optim.Adam(parameters, rate, betas, fused=fused, capturable=cuda)
         case "adamax":
-            return optim.Adamax(parameters, rate, training.betas, foreach=True, capturable=cuda)
+            return optim.Adamax(parameters, rate, betas, foreach=True, capturable=cuda)
         case "rmsprop":
             return optim.RMSprop(parameters, rate, foreach=True, capturable=cuda)
         case "sgd":
-            return optim.SGD(parameters, rate, momentum=training.betas[0], fused=fused)
+            return optim.SGD(parameters, rate, momentum=betas[0], fused=fused)
+
+
+def clear_state(optimizer: optim.Optimizer) -> None:
+    for state in optimizer.state.values():
+        for tensor in state.values():
+            tensor.zero_()
 
 
 def make_state(optimizer: optim.Optimizer) -> None:
@@ -36,9 +69,7 @@ def make_state(optimizer: optim.Optimizer) -> None:
         weight.grad = torch.zeros_like(weight)
     optimizer.step()
     optimizer.zero_grad()
-    for state in optimizer.state.values():
-        for tensor in state.values():
-            tensor.zero_()
+    clear_state(optimizer)
 
 
 def decay_factor(training: Training, g_steps: int) -> float:
@@ -51,7 +82,14 @@ def decay_factor(training: Training, g_steps: int) -> float:
     return 1 - done if training.decay == "linear" else (1 + math.cos(math.pi * done)) / 2
 
 
-def set_rates(optimizers: Mapping[str, optim.Optimizer], training: Training, g_steps: int) -> None:
-    for network, optimizer in optimizers.items():
-        rate, group = training.rate(network) * decay_factor(training, g_steps), optimizer.param_groups[0]
-        group["lr"] = group["lr"].fill_(rate) if isinstance(group["lr"], Tensor) else rate
+def _filled(old: float | Tensor, new: float) -> float | Tensor:
+    return old.fill_(new) if isinstance(old, Tensor) else new
+
+
+def follow_schedules(
+    optimizer: optim.Optimizer, training: Training, network: str, correction: float, g_steps: int, images: int
+) -> None:
+    group = optimizer.param_groups[0]
+    group["lr"] = _filled(group["lr"], training.rate(network, images) * decay_factor(training, g_steps) * correction)
+    if isinstance(training.betas[1], Schedule):
+        group["betas"] = tuple(map(_filled, group["betas"], _betas(training, correction, images)))

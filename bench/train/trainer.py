@@ -1,9 +1,9 @@
 """The one training loop, which every variant shares."""
 
-import copy
-from collections.abc import Callable
+import sys
+from bisect import bisect_right
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
-from dataclasses import dataclass
 from functools import partial
 
 import torch
@@ -12,32 +12,33 @@ from torch import Tensor, nn
 from bench.data.dataset import Subset
 from bench.errors import InputError
 from bench.ops.precision import training_precision
-from bench.plugins.catalog import variant_class
-from bench.plugins.settings import Training
-from bench.plugins.variant import Batch, Phase
+from bench.plugins.addon import has
+from bench.plugins.options import overrides, schedules_of
+from bench.plugins.variant import Variant
+from bench.train.addons import AddOns, trained_weights
 from bench.train.augment import augment
+from bench.train.augmentation import Augmentation, Change
+from bench.train.average import WeightAverage
 from bench.train.contract import Contract, check_networks
 from bench.train.feed import Feed, to_float
-from bench.train.optimizers import make_optimizer, make_state, set_rates
+from bench.train.optimizers import (
+    changes_in_training,
+    clear_state,
+    follow_schedules,
+    lazy_correction,
+    make_optimizer,
+    make_state,
+)
+from bench.train.replicas import Replicas
 from bench.train.settings import RunSpec
-from bench.train.ticks import Ticks
+from bench.train.steps import Stepper, Update, draw_noise
+from bench.train.ticks import Ticks, stage_starts
+
+__all__ = ["State", "Trainer", "Update", "draw_noise", "to_device"]
 
 State = dict[str, Tensor]
-
-
-@dataclass(frozen=True)
-class Update:
-    """What one update measured, still on the device: a value per name, then any real and fake scores."""
-
-    names: tuple[str, ...]
-    values: Tensor
-    real_scores: int = 0
-    """How many of the scores are of real samples."""
-
-
-def draw_noise(training: Training, count: int, device: torch.device) -> Tensor:
-    noise = torch.empty(count, training.latent, device=device)
-    return noise.normal_() if training.noise == "normal" else noise.uniform_(-1, 1)
+PLACE = {"d_steps", "stage", "random.cpu", "random.cuda", "random.noise"}
+"""The entries of a state that are no live tensors."""
 
 
 def to_device(network: nn.Module, device: torch.device) -> None:
@@ -52,46 +53,83 @@ class Trainer:
 
     def __init__(self, spec: RunSpec, data: Subset, device: torch.device) -> None:
         torch.manual_seed(spec.seed)
-        self.spec, self.device = spec, device
-        self.variant = variant_class(spec.variant)(**spec.options).to(device)
-        self.nets = self.variant.networks(spec.build_architecture())
+        self.spec, self.device, training = spec, device, spec.training
+        self.variant, architecture = spec.build_variant().to(device), spec.build_architecture()
+        self.nets = self.variant.networks(architecture)
         check_networks(spec, self.nets)
         to_device(self.nets, device)
-        self.generator = copy.deepcopy(self.nets.g).requires_grad_(False) if spec.training.ema else self.nets.g
-        """The generator to evaluate: the weight average, if there is one."""
+        self.addons = AddOns(spec.addons, spec.batch_size).to(device)
+        self.phases = self.addons.worked_into(self.variant, self.variant.phases(training.d_steps))
+        self._contract = Contract(spec, self.nets, self.phases)
+        self._corrections = {name: lazy_correction(self.phases, name) for name, _ in self.nets.named_children()}
         self.optimizers = self.nets.optimizers = {
-            name: make_optimizer(network.parameters(), spec.training, name, device)
+            name: make_optimizer(network.parameters(), training, name, device, self._corrections[name])
             for name, network in self.nets.named_children()
             if any(True for _ in network.parameters())
         }
-        phases = self.variant.phases(spec.training.d_steps)
-        self._contract = Contract(spec, self.nets, phases)
-        self.feed = Feed(data, spec.batch_size, spec.seed, device)
-        self.ticks = Ticks(phases, self.variant.head_start() * self.feed.batches_per_epoch)
-        self.steps: list[Callable[[], Update]] = [
-            partial(self._update, phase, self._trained(phase)) for phase in phases
-        ]
-        self.d_steps, self._checking = 0, False
+        for optimizer in self.optimizers.values():
+            make_state(optimizer)
+        replicas = Replicas(training.replicas, spec.batch_size, spec.seed, device) if training.replicas > 1 else None
+        share = replicas.share if replicas else slice(None)
+        self.feed = Feed(data, spec.batch_size, spec.seed, device, bool(spec.classes), share)
+        self.ticks = Ticks(self.phases, self.variant.head_start() * self.feed.batches_per_epoch)
+        per_update = spec.batch_size * self.ticks.per_g_step
+        average = WeightAverage(self.nets.g, training.ema, per_update, device) if training.ema else None
+        self.generator = average.network if average else self.nets.g
+        """The generator to evaluate: the weight average, if there is one."""
+        self.noise_shape = tuple(self.variant.noise_shape(architecture))
+        holders = self.nets, self.variant, self.addons
+        self._stepper = Stepper(
+            training, self.nets, self.feed, self.noise_shape, self._augmentation(), average, replicas, holders
+        )
+        self._changing = [name for name in self.optimizers if changes_in_training(training, name)]
+        self._scheduled = [(each, name) for each in (self.variant, *self.addons) for name in schedules_of(each)]
+        for owner, name in self._scheduled:
+            setattr(owner, name, getattr(owner, name).to(device))
+        self.stage_starts = stage_starts(self.variant.stages(architecture), spec.batch_size)
+        self._prepares, self._images = overrides(self.variant, Variant, "prepare"), torch.zeros((), device=device)
+        self.d_steps = 0
+        self._go_to(0)
         self._warm_up()
+        self._new_stage = False
+
+    @property
+    def stage_end(self) -> int:
+        """The tick at which the next stage begins."""
+        return next((start for start in self.stage_starts if start > self.d_steps), sys.maxsize)
+
+    def enter_stage(self) -> bool:
+        """Go to the stage of the coming tick. True if `steps` were made anew since the last call, and so are eager."""
+        self._keep_stage()
+        new, self._new_stage = self._new_stage, False
+        return new
 
     def train(self, until: int, alive: Callable[[], None] = lambda: None) -> list[list[Update]]:
         """Train up to `until` discriminator updates, with no read to the host. Returns each tick's updates."""
         ticks = []
         with training_precision(self.spec.training.precision):
             while self.d_steps < until:
-                ticks.append(self._tick())
+                self._keep_stage()
+                ticks.append(self._tick(self.ticks.phases_at(self.d_steps)))
                 epochs, rest = divmod(self.d_steps, self.feed.batches_per_epoch)
                 if not rest:
                     with torch.no_grad():
                         self.variant.after_epoch(self.nets, epochs)
+                        for addon in self.addons:
+                            addon.after_epoch(epochs)
                 alive()
         return ticks
 
     def try_cycles(self, count: int) -> list[list[Update]]:
-        """Run every phase, but no head start and no `after_epoch`. Only for trials that `restore` then undoes."""
+        """Run every phase of this stage, but no head start and no `after_epoch`. For trials that `restore` undoes."""
         self.d_steps = max(self.d_steps, self.ticks.head_start)
         with training_precision(self.spec.training.precision):
-            return [self._tick() for _ in range(count * len(self.ticks.cycle))]
+            return [self._tick(phases) for phases in self.ticks.cycle * count]
+
+    @torch.no_grad()
+    def prepared(self, real: Tensor) -> Tensor:
+        """Real samples in [-1, 1], as the discriminator saw them in the last tick."""
+        return self.variant.prepare(self.nets, real, self._images)
 
     def state(self) -> State:
         """A copy of everything that decides the rest of the run."""
@@ -99,30 +137,37 @@ class Trainer:
         state |= {"d_steps": torch.tensor(self.d_steps), "random.cpu": torch.get_rng_state()}
         if self.device.type == "cuda":
             state["random.cuda"] = torch.cuda.get_rng_state()
-        return state
+        if self._stepper.replicas:
+            state["random.noise"] = self._stepper.replicas.noise.get_state()
+        return state | ({"stage": torch.tensor(self.stage)} if self.stage_starts[1:] else {})
 
     def restore(self, state: State) -> None:
-        """Go back to `state` in place, so that captured graphs stay valid."""
+        """Go back to `state` in place, so that captured graphs stay valid within a stage."""
         tensors = self.tensors()
         # Checkpoints of 0.3 lack non-persistent buffers, and the optimiser state of weights that never had a gradient.
         missing = [name for name in tensors.keys() - state.keys() if not name.startswith(("optimizer.", "buffers."))]
-        if odd := sorted([*missing, *state.keys() - tensors.keys() - {"d_steps", "random.cpu", "random.cuda"}]):
+        if odd := sorted([*missing, *state.keys() - tensors.keys() - PLACE]):
             raise InputError(
                 f"`{odd[0]}` is in only one of the run and its saved state; make every buffer and weight in `__init__`"
             )
+        if (stage := int(state.get("stage", 0))) != self.stage:
+            self._go_to(stage)
         for name, tensor in tensors.items():
             if name in state:
                 tensor.copy_(state[name])
             elif name.startswith("optimizer."):
                 tensor.zero_()
         self.d_steps = int(state["d_steps"])
+        self._follow_schedules(max(self.d_steps - 1, 0))
         torch.set_rng_state(state["random.cpu"])
         if self.device.type == "cuda" and "random.cuda" in state:
             torch.cuda.set_rng_state(state["random.cuda"])
+        if self._stepper.replicas:
+            self._stepper.replicas.noise.set_state(state["random.noise"])
 
     def tensors(self) -> State:
-        """The live tensors of the networks, the optimisers and the variant."""
-        modules = {"nets": self.nets, "variant": self.variant}
+        """The live tensors of the networks, the optimisers, the variant and its add-ons."""
+        modules = {"nets": self.nets, "variant": self.variant, "addons": self.addons}
         modules |= {} if self.generator is self.nets.g else {"average": self.generator}
         tensors: State = {}
         for prefix, module in modules.items():
@@ -134,59 +179,63 @@ class Trainer:
                 tensors |= {f"optimizer.{network}.{index}.{name}": value for name, value in entries.items()}
         return tensors
 
-    def _tick(self) -> list[Update]:
+    def _augmentation(self) -> Augmentation:
+        policy = self.spec.training.augment
+        changes: list[Change] = [partial(augment, policy=policy)] if policy else []
+        changes += [addon.augment for addon in self.addons if has(addon, "augment")]
+        return Augmentation(changes, self.spec.shape, self.variant.autoencodes)
+
+    def _go_to(self, stage: int) -> None:
+        with torch.no_grad():
+            for network in dict.fromkeys([*self.nets.children(), self.generator]):
+                self.variant.enter(network, stage)
+        self.stage, self._new_stage, self._stepper.real = stage, True, None
+        self.steps: list[Callable[[], Update]] = [
+            partial(self._stepper.step, phase, trained_weights(self.nets, phase.updates)) for phase in self.phases
+        ]
+
+    def _keep_stage(self) -> None:
+        if (stage := bisect_right(self.stage_starts, self.d_steps) - 1) != self.stage:
+            self._go_to(stage)
+            for optimizer in self.optimizers.values() if self.variant.fresh_optimizers else ():
+                clear_state(optimizer)
+
+    def _follow_schedules(self, d_steps: int) -> None:
+        """All of them count what has been done, so none depends on where the run stops."""
+        images, training = d_steps * self.spec.batch_size, self.spec.training
+        for name in self._changing:
+            g_steps = self.ticks.g_steps(d_steps)
+            follow_schedules(self.optimizers[name], training, name, self._corrections[name], g_steps, images)
+        for owner, name in self._scheduled:
+            getattr(owner, name).fill_(schedules_of(owner)[name].at(images))
+        if self._stepper.average:
+            self._stepper.average.follow_schedule(images)
+        if self._prepares:
+            self._images.fill_(max(images - self.stage_starts[self.stage] * self.spec.batch_size, 0))
+
+    def _tick(self, phases: Iterable[int]) -> list[Update]:
+        stepper, updates = self._stepper, []
         self.feed.load(self.d_steps)
-        if self.spec.training.decay != "none":
-            set_rates(self.optimizers, self.spec.training, self.ticks.g_steps(self.d_steps))
-        updates = [self.steps[phase]() for phase in self.ticks.phases_at(self.d_steps)]
+        self._follow_schedules(self.d_steps)
+        if stepper.replicas:
+            stepper.replicas.begin_tick(self.d_steps)
+        if self._prepares:
+            real = self.prepared(to_float(self.feed.batch))
+            stepper.real = real.clone() if stepper.real is None else stepper.real.copy_(real)
+        for phase in phases:
+            if stepper.replicas:
+                stepper.share_noise(stepper.replicas)
+            updates.append(self.steps[phase]())
         self.d_steps += 1
         return updates
 
     def _warm_up(self) -> None:
-        """Run one cycle and undo it: kernels are chosen off the training clock, and what cannot work is refused."""
-        for optimizer in self.optimizers.values():
-            make_state(optimizer)
-        start, self._checking = self.state(), True
-        self.try_cycles(1)
+        """Run a cycle of each stage and undo it: kernels are chosen off the clock, and what cannot work is refused."""
+        start, augmentation = self.state(), self._stepper.augmentation
+        self._stepper.contract, self.addons.checking = self._contract, True
+        with augmentation.choosing_place(self.nets.d) if augmentation.inside else nullcontext():
+            for stage in range(len(self.stage_starts)):
+                self._go_to(stage)
+                self.try_cycles(1)
         self.restore(start)
-        self._checking = False
-
-    def _trained(self, phase: Phase) -> list[nn.Parameter]:
-        return [weight for name in phase.updates for weight in self.nets[name].parameters() if weight.requires_grad]
-
-    def _update(self, phase: Phase, parameters: list[nn.Parameter]) -> Update:
-        training = self.spec.training
-        z = draw_noise(training, self.spec.batch_size, self.device)
-        mixed = training.precision == "bf16"
-        with torch.autocast(self.device.type, torch.bfloat16, cache_enabled=False) if mixed else nullcontext():
-            with torch.set_grad_enabled("g" in phase.updates):
-                fake = self.nets.g(z)
-            if self._checking:
-                self._contract.check_samples(fake, self.feed.batch)
-            real, fake = (augment(side, training.augment) for side in (to_float(self.feed.batch), fake.float()))
-            loss = phase.loss(self.nets, Batch(real, fake, z))
-        if self._checking:
-            self._contract.check_loss(phase, loss, bool(parameters))
-        for parameter in parameters:
-            parameter.grad = None
-        if parameters:
-            # With `inputs`, autograd skips the weight gradients of the idle player.
-            loss.value.backward(inputs=parameters)
-        for name in phase.updates:
-            if name in self.optimizers:
-                self.optimizers[name].step()
-        with torch.no_grad():
-            if phase.after:
-                phase.after(self.nets, loss)
-            if training.ema and "g" in phase.updates:
-                self._average()
-            stats = {f"{phase.updates[0]}_loss": loss.value, **loss.stats}
-            values = [stat.reshape(1) for stat in stats.values()] + [s.flatten() for s in loss.scores or ()]
-            return Update(tuple(stats), torch.cat(values).float(), loss.scores[0].numel() if loss.scores else 0)
-
-    def _average(self) -> None:
-        """The buffers are copied, and each evaluation then estimates them anew for the averaged weights."""
-        weight = 1 - self.spec.training.ema
-        torch._foreach_lerp_(list(self.generator.parameters()), list(self.nets.g.parameters()), weight)
-        for averaged, live in zip(self.generator.buffers(), self.nets.g.buffers(), strict=True):
-            averaged.copy_(live)
+        self._stepper.contract, self.addons.checking = None, False

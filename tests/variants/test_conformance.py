@@ -3,6 +3,7 @@
 import pytest
 import torch
 
+from bench import Batch
 from bench.plugins.catalog import shipped_variants
 from bench.runner.conformance import CHECKS, VariantUnderTest
 from bench.train import trainer as trainer_module
@@ -37,7 +38,7 @@ def test_the_fast_path_equals_a_plain_loop(variant, monkeypatch):
     for phase in (phase for phase in plain.variant.phases(1) if phase.repeats):
         z = trainer_module.draw_noise(plain.spec.training, 16, plain.device)
         fake = plain.nets.g(z) if "g" in phase.updates else plain.nets.g(z).detach()
-        loss = phase.loss(plain.nets, trainer_module.Batch(plain.feed.batch / 127.5 - 1, fake, z))
+        loss = phase.loss(plain.nets, Batch(plain.feed.batch / 127.5 - 1, fake, z))
         plain.nets.zero_grad()
         loss.value.backward()
         for name in phase.updates:

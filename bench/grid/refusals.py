@@ -1,0 +1,89 @@
+"""Why an arm cannot run as it is written, or would not do what its name says. The grid check asks, before training."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+
+import torch
+
+from bench.data.dataset import DatasetInfo
+from bench.errors import InputError
+from bench.nets import Unsupported
+from bench.plugins.addon import EFFECTS, AddOn, has
+from bench.plugins.settings import Training
+from bench.plugins.variant import Phase, Variant
+from bench.settings import Schedule
+from bench.store.code import code_hash
+from bench.train.settings import RunSpec
+from bench.train.ticks import is_adversarial
+
+TRIAL_WIDTH = 4
+
+
+def _check_classes(data: DatasetInfo, label: str) -> None:
+    remedy = "give the data `labels`, or a folder for each class"
+    if data.stacked:
+        raise InputError(f"`conditioning` needs one class per sample, and each channel of {label} has its own")
+    if not data.class_counts:
+        raise InputError(f"`conditioning` needs labels, and {label} has none; {remedy}")
+    if len(data.class_counts) < 2:
+        raise InputError(f"`conditioning` needs two classes or more, and {label} has one; keep more `classes`")
+    if (missing := data.train_count - sum(data.class_counts)) > 0:
+        raise InputError(
+            f"`conditioning` needs a label for every sample, and {missing:,} of {label} have none; "
+            "label them, or list the `classes` to keep"
+        )
+    if 0 in data.class_counts:
+        name = data.classes[data.kept_classes[data.class_counts.index(0)]]
+        raise InputError(
+            f"`conditioning` needs training samples of every class, and {label} has none of '{name}'; "
+            "leave it out of `classes`, or raise `limit`"
+        )
+
+
+def _check_conditioning(conditioning: str, variant: Variant, adversarial: bool) -> None:
+    usable = [each for each in variant.conditionings if adversarial or each != "projection"]
+    if conditioning not in usable:
+        raise InputError(f"works with `conditioning: {' or '.join(usable)}`, not {conditioning}; set that in its entry")
+
+
+def check_training(spec: RunSpec, variant: Variant, phases: Sequence[Phase], data: DatasetInfo, label: str) -> None:
+    training = spec.training
+    if training.augment and data.kind == "points":
+        raise InputError(f"`augment` changes images, and {label} holds points")
+    if training.augment and not is_adversarial(phases):
+        raise InputError("`augment` changes what a discriminator sees, and there is none; set `augment: none` here")
+    if training.decay != "none" and training.decay_steps is None:
+        raise InputError(f"`decay: {training.decay}` needs `decay_steps`, counted in generator updates")
+    if isinstance(training.betas[1], Schedule) and training.optimizer != "adam":
+        raise InputError(f"a schedule of β2 needs `optimizer: adam`, not {training.optimizer}; set plain `betas`")
+    _check_conditioning(training.conditioning, variant, is_adversarial(phases))
+    if training.conditioning != "none":
+        _check_classes(data, label)
+
+
+@lru_cache
+def _lacking(trial: str, code: str) -> str | None:
+    """What else is wrong with the networks is for their runs to tell."""
+    spec = RunSpec.model_validate_json(trial)
+    with suppress(Exception), torch.random.fork_rng([]):
+        try:
+            spec.build_variant().networks(spec.build_architecture())
+        except Unsupported as error:
+            return error.args[0]
+    return None
+
+
+def check_methods(spec: RunSpec) -> None:
+    """Build narrow networks, to see that the architecture has what the variant asks for."""
+    training = Training(width=TRIAL_WIDTH, latent=spec.training.latent, conditioning=spec.training.conditioning)
+    trial = spec.model_copy(update={"training": training, "addons": (), "options": {}})
+    if lacking := _lacking(trial.model_dump_json(), code_hash(spec.variant, spec.architecture)):
+        raise InputError(f"{lacking}; name another `architecture` in its entry")
+
+
+def check_addon(label: str, addon: AddOn, spec: RunSpec, variant: Variant, phases: Sequence[Phase]) -> None:
+    if not is_adversarial(phases) and has(addon, *set(EFFECTS) - {"g_term"}):
+        raise InputError(f"the add-on {label} needs a discriminator, and there is none")
+    if objection := addon.objection(variant, spec.shape):
+        raise InputError(f"the add-on {label} {objection}")
