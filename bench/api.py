@@ -39,8 +39,9 @@ def run(
     """Do what `bench run` does, with its options by name, and return the results. Failed runs are rows of those."""
     from bench.grid.file import read_grid
     from bench.grid.source import from_dict
+    from bench.schedule.dispatch import Options
     from bench.schedule.display import plain_console
-    from bench.schedule.launch import Options, launch
+    from bench.schedule.launch import launch
     from bench.store.tables import build, read_tables
 
     parsed = read_grid(from_dict(grid) if isinstance(grid, Mapping) else grid)

@@ -64,7 +64,7 @@ def empty_cache(tmp_path, monkeypatch):
 @pytest.fixture
 def in_process(monkeypatch):
     """Runs jobs here and not in workers, which saves seconds of start-up per command."""
-    monkeypatch.setattr("bench.schedule.launch.run_local", in_process_backend)
+    monkeypatch.setattr("bench.schedule.dispatch.run_local", in_process_backend)
 
 
 class Server:

@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from bench.cli.checking import check
+from bench.cli.clean import clean
 from bench.cli.data import data
 from bench.cli.doctor import doctor
 from bench.cli.grids import fetch, rescore, run
@@ -64,5 +65,5 @@ def main() -> None:
     log.setLevel(logging.INFO)
 
 
-for command in (run, status, report, compare, score, rescore, sample, data, fetch, check, doctor, list_names):
+for command in (run, status, report, compare, score, rescore, sample, data, fetch, clean, check, doctor, list_names):
     main.add_command(command)

@@ -38,7 +38,9 @@ def _close(results: Path, failed: int) -> None:
 @options.changes
 @click.option("--out", type=options.PATH, metavar="DIR", help="[default: results/NAME]")
 @options.devices
-@click.option("--dry-run", is_flag=True, help="Show the runs and what is done; train and download nothing.")
+@click.option("--dry-run", is_flag=True, help="Sum up the runs and what is done; train and download nothing.")
+@click.option("--list", "list_runs", is_flag=True, help="A dry run with a line for every run.")
+@click.option("--track", metavar="tensorboard", help="Mirror curves and samples into RESULTS/tensorboard.")
 @click.option("--fail-fast", is_flag=True, help="Stop at the first failed run.")
 @click.option("--backend", type=click.Choice(["local", "slurm", "ray"], case_sensitive=False), help="[default: local]")
 @click.option("--threads", type=options.COUNT, help="Threads per run, fixed when the results folder is made.")
@@ -47,16 +49,18 @@ def _close(results: Path, failed: int) -> None:
 @click.option(
     "--stall-seconds", type=click.FloatRange(1, 1e6), help="End a run after so long without an update. [default: 1800]"
 )
-def run(grid: str, changes: tuple[str, ...], out: Path | None, dry_run: bool, **settings: Any) -> None:
+def run(grid: str, changes: tuple[str, ...], out: Path | None, dry_run: bool, list_runs: bool, **settings: Any) -> None:
     """Train and score what a grid's results still lack."""
     parsed = _read(grid, changes)
+    from bench.schedule import launch
+    from bench.schedule.dispatch import Options
     from bench.schedule.display import plain_console
-    from bench.schedule.launch import Options, launch
 
-    results = out or Path("results", parsed.path.stem)
-    launched = launch(parsed, results, Options(**_given(settings)), plain_console(), dry_run)
-    if not dry_run:
-        _close(results, launched.failed)
+    results, given = out or Path("results", parsed.path.stem), Options(**_given(settings))
+    if dry_run or list_runs:
+        launch.dry_run(parsed, results, given, plain_console(), list_runs)
+    else:
+        _close(results, launch.launch(parsed, results, given, plain_console()).failed)
 
 
 @click.command()
@@ -94,8 +98,8 @@ def rescore(
     **changes: Any,
 ) -> None:
     """Add scores to finished runs, without training. Options default to the grid's."""
+    from bench.schedule.dispatch import Options
     from bench.schedule.display import plain_console
-    from bench.schedule.launch import Options
     from bench.schedule.rescore import Rows
     from bench.schedule.rescore import rescore as add_scores
 

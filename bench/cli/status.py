@@ -18,7 +18,7 @@ def status(results: Path | None) -> None:
     """Show done, running, waiting and failed runs, by default of the newest results."""
     from bench.store import notices, superseded
     from bench.store.plan import Plan, newest_results
-    from bench.store.status import RunStatus, State, position, seconds_left
+    from bench.store.status import RunStatus, State, activity, seconds_left
 
     folder = results or newest_results()
     plan = Plan.read(folder)
@@ -28,10 +28,8 @@ def status(results: Path | None) -> None:
     click.echo(f"Runs: {len(run_statuses):,}; " + ", ".join(f"{counts[state]:,} {state}" for state in get_args(State)))
     for state in ("running", "failed"):
         for each in [each for each in run_statuses if each.state == state][:MOST_LINES]:
-            reached = position(each.run, each.progress.d_steps if each.progress else 0)
-            if each.stalled_seconds:
-                reached += f"; STALLED? No update for {timedelta(seconds=round(each.stalled_seconds))}"
-            detail = reached if state == "running" else f"{each.folder.error()}; log: {each.folder.log}"
+            failure = f"{each.folder.error()}; log: {each.folder.log}"
+            detail = activity(each.run, each.folder) if state == "running" else failure
             click.echo(f"{state:<10}{each.run.title}: {detail}")
         if counts[state] > MOST_LINES:
             click.echo(f"{state:<10}{counts[state] - MOST_LINES:,} more")

@@ -26,10 +26,12 @@ class Pulse:
         self._dump: TextIO | None = None
         self._write()
 
-    def report(self, d_steps: int) -> None:
+    def report(self, d_steps: int, **news: object) -> None:
+        """`news` are further fields of the heartbeat, which stay until they are replaced."""
         now = time.monotonic()
         self._first = self._first or (d_steps, now)
-        self._beat = Heartbeat(start=self._first[0], d_steps=d_steps, seconds=now - self._first[1])
+        position = {"start": self._first[0], "d_steps": d_steps, "seconds": now - self._first[1]}
+        self._beat = self._beat.model_copy(update=position | news)
         if now >= self._written + HEARTBEAT_SECONDS:
             self._write()
         self._progress(d_steps)

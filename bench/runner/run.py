@@ -52,7 +52,7 @@ class _Attempt:
                 sound = {at: snapshot for at, snapshot in self._record.snapshots.items() if at != stop}
                 self._update(snapshots=sound, divergence=divergence)
                 break
-            self._pulse.report(stop)
+            self._pulse.report(stop, score=self._record.snapshots[stop].headline(job.measures))
         if losses:
             raise losses[0]
 

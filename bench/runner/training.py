@@ -12,7 +12,7 @@ from bench.files import write_text
 from bench.runner.checkpoints import Checkpoints, checksum, write_tensors
 from bench.runner.evaluator import Monitor, discriminator_accuracy, scored_generator, weight_histogram
 from bench.runner.hardware import device_name
-from bench.runner.history import Diverged, History, next_check, summarise
+from bench.runner.history import LOSSES, Diverged, History, next_check, summarise
 from bench.runner.job import Job
 from bench.runner.pulse import Pulse
 from bench.runner.sampling import NotFinite, Sampler
@@ -152,7 +152,7 @@ class TrainingRun:
             self._checkpoints.save(trainer.state(), self._watch.read())
             self._saved_at = time.monotonic()
             log.info("checkpoint at update %d", done)
-        self._pulse.report(done)
+        self._pulse.report(done, losses={name: row[name] for name in LOSSES if row.get(name) is not None})
 
     def _snapshot(self) -> Snapshot:
         trainer, dataset, d_steps = self._trainer, self._dataset, self._trainer.d_steps

@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 from types import TracebackType
 
@@ -11,10 +11,10 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn
 
 from bench.schedule.task import Task
-from bench.store.protocol import metric_title
-from bench.store.status import Pace, position, seconds_left
+from bench.store.status import Pace, activity, seconds_left
 
-HEARTBEAT_SECONDS = 60
+LOOK_SECONDS, HEARTBEAT_SECONDS = 2, 60
+MOST_LINES = 8
 
 
 def plain_console(quiet: bool = False) -> Console:
@@ -27,10 +27,7 @@ def _outcome(task: Task) -> str:
     if record.divergence and record.diverged_by(last):
         return f"diverged  {task.run.title}: {record.divergence.reason}"
     snapshot = record.snapshots[last]
-    firsts = [
-        scored.scores[0] for scored in snapshot.scored if scored.scores and scored.measure in task.job.measures[:1]
-    ]
-    facts = [f"{metric_title(s.metric, s.features, s.weights)} {s.value:.4g}" for s in firsts]
+    facts = list(filter(None, [snapshot.headline(task.job.measures)]))
     facts += dict.fromkeys(f"no score: {scored.error}" for scored in snapshot.scored if scored.error)
     facts += [name.replace("_", " ") for name in ("collapsed", "never_diverse") if getattr(snapshot.collapse, name)]
     facts += [f"without CUDA graphs ({snapshot.execution_note})"] if snapshot.execution_note else []
@@ -38,11 +35,14 @@ def _outcome(task: Task) -> str:
 
 
 class Display:
-    def __init__(self, tasks: Sequence[Task], console: Console) -> None:
+    def __init__(self, tasks: Sequence[Task], console: Console, mirror: Callable[[Task], None] | None = None) -> None:
+        """`mirror` is shown each running task again and again, and each task at its end."""
+        self._mirror, self._closed = mirror or (lambda task: None), threading.Event()
+        self._watcher = threading.Thread(target=self._watch, daemon=True)
         self._console, self._guard = console, threading.Lock()
         self._paces = {task.run.run_id: Pace(task.run, task.cost()) for task in tasks}
         self._total = self._remaining = sum(pace.left for pace in self._paces.values())
-        self._finished, self._bars = 0, dict[str, TaskID]()
+        self._finished, self._bars = 0, dict[str, tuple[Task, TaskID]]()
         self._starts: dict[str, tuple[float, float]] = {}
         """When each run was first heard of, and the work that it had left then."""
         self._spoke, self._most_at_once = time.monotonic(), 1
@@ -53,25 +53,40 @@ class Display:
 
     def __enter__(self) -> "Display":
         self._live.start()
+        self._watcher.start()
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        self._closed.set()
+        self._watcher.join()
         if self._console.is_terminal:
             self._live.stop()
+
+    def _watch(self) -> None:
+        """By the clock, since a run that hangs sends no word."""
+        while not self._closed.wait(LOOK_SECONDS):
+            with self._guard:
+                lines = []
+                for task, bar in self._bars.values():
+                    lines.append(f"{task.run.title}: {activity(task.run, task.folder)}")
+                    self._live.update(bar, description=lines[-1])
+                    self._mirror(task)
+                if not self._console.is_terminal and time.monotonic() - self._spoke > HEARTBEAT_SECONDS:
+                    for line in sorted(lines, key=lambda line: "STALLED?" not in line)[:MOST_LINES]:
+                        self._say(f"running   {line}")
 
     def progress(self, task: Task, d_steps: int) -> None:
         with self._guard:
             if (run_id := task.run.run_id) not in self._bars:
-                self._bars[run_id] = self._live.add_task(task.run.title, total=max(task.job.stops, default=None))
-            self._live.update(self._bars[run_id], completed=d_steps)
+                self._bars[run_id] = task, self._live.add_task(task.run.title, total=max(task.job.stops, default=None))
+            self._live.update(self._bars[run_id][1], completed=d_steps)
             self._advance(task, task.cost(d_steps), running=True)
-            if not self._console.is_terminal and time.monotonic() - self._spoke > HEARTBEAT_SECONDS:
-                self._say(f"running   {task.run.title}: {position(task.run, d_steps)}")
 
     def finish(self, task: Task, error: str | None) -> None:
         with self._guard:
             if task.run.run_id in self._bars:
-                self._live.remove_task(self._bars.pop(task.run.run_id))
+                self._live.remove_task(self._bars.pop(task.run.run_id)[1])
+            self._mirror(task)
             self._finished += 1
             self._advance(task, 0, running=False)
             self._say(f"FAILED    {task.run.title}: {error}; log: {task.folder.log}" if error else _outcome(task))

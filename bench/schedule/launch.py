@@ -1,6 +1,7 @@
 """`bench run` and `bench fetch`: plan a grid, get what it needs, and do the runs that are missing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,36 +14,20 @@ from bench.errors import InputError
 from bench.grid.cluster import Cluster
 from bench.grid.expand import Data, Run, expand, load_data
 from bench.grid.file import Grid
-from bench.metrics.features.extractor import threads
 from bench.metrics.features.weights import Weights, load_extractor
-from bench.runner.evaluator import extract_references
-from bench.runner.job import CHECKPOINT_SECONDS, STALL_SECONDS, Job
 from bench.runner.sheets import sheet_count, write_sheet
 from bench.schedule import overview
-from bench.schedule.display import Display
-from bench.schedule.local import run_local
-from bench.schedule.planning import GridStatus, keep_whole, plan_of, settings_of
-from bench.schedule.remote import check_backend, run_remote
+from bench.schedule.dispatch import Options, dispatch, tasks_of
+from bench.schedule.overview import View
+from bench.schedule.planning import GridStatus, keep_whole, plan_of
+from bench.schedule.remote import check_backend
 from bench.schedule.slots import Resources
-from bench.schedule.task import Task
 from bench.schedule.threads import fix_threads, fixed_threads
+from bench.schedule.tracking import check_tracker
 from bench.store import notices, superseded
-from bench.store.code import is_file
+from bench.store.cleaning import in_use
 from bench.store.plan import Plan, real_sheet
-from bench.store.record import Record
-from bench.store.run_folder import RunFolder
-from bench.store.tables import holds_only_tables, write_tables
-
-
-@dataclass(frozen=True)
-class Options:
-    backend: str = "local"
-    devices: str | None = None
-    threads: int | None = None
-    runs_per_device: int | None = None
-    fail_fast: bool = False
-    checkpoint_seconds: float = CHECKPOINT_SECONDS
-    stall_seconds: float = STALL_SECONDS
+from bench.store.tables import holds_only_tables
 
 
 @dataclass(frozen=True)
@@ -83,125 +68,94 @@ def fetch(grid: Grid, console: Console) -> None:
         console.print(line)
 
 
-def dispatch(tasks: Sequence[Task], results: Path, resources: Resources, options: Options, console: Console) -> int:
-    """Do the tasks, and leave the tables current however that ends. Returns the number that failed."""
-
-    def prepare() -> None:
-        """On a CPU, all cores extract the real features together; on a GPU, the first worker is faster."""
-        for job in {task.job.settings.dataset.hash: task.job for task in tasks if not resources.gpus}.values():
-            with threads(min(resources.threads * len(resources.slots), torch.get_num_threads())):
-                extract_references(job.settings.dataset, job.measures, job.weights, torch.device("cpu"))
-
-    try:
-        if not tasks:
-            return 0
-        if resources.backend != "local":
-            return run_remote(tasks, resources, results, Display(tasks, console), options.fail_fast)
-        return run_local(tasks, resources, Display(tasks, console), options.fail_fast, prepare)
-    finally:
-        write_tables(results)
+def _announce(
+    grid: Grid, datasets: list[Data], grid_status: GridStatus, results: Path, resources: Resources, view: View
+) -> Iterator[str]:
+    yield from overview.describe_plan(grid, datasets, grid_status, resources, view)
+    damaged = [path for each in grid_status.run_statuses.values() for path in each.damaged]
+    # Without its data, a grid has no ids yet to compare.
+    ready = all(data.is_ready for data in datasets)
+    earlier = superseded.count(results, plan_of(grid, grid_status.runs, results)) if ready else 0
+    for notice in (*notices.superseded(results, earlier), *notices.damage([*notices.damaged_plan(results), *damaged])):
+        yield f"Notice: {notice}"
 
 
-def _task(
-    run: Run, record: Record, results: Path, weights: dict[str, Weights], resources: Resources, options: Options
-) -> Task:
-    job = Job(
-        folder=RunFolder.of(results, run.planned.run_id).path.resolve(),
-        settings=settings_of(run),
-        stops=() if run.planned.times else tuple(run.planned.given(record).stops),
-        times=tuple(run.planned.times),
-        measures=run.planned.measures,
-        weights=weights,
-        threads=resources.threads,
-        runs_per_device=resources.runs_per_device,
-        checkpoint_seconds=options.checkpoint_seconds,
-        stall_seconds=options.stall_seconds,
-    )
-    return Task(run.planned, job, record)
-
-
-def _first_with_each_file(tasks: list[Task]) -> list[Task]:
-    firsts = {}
-    for task in sorted(tasks, key=Task.cost):
-        spec = task.job.settings.spec
-        if is_file(spec.variant) or is_file(spec.architecture):
-            firsts[spec.variant, spec.architecture, spec.shape] = task.run.run_id
-    return [replace(task, tries_code=task.run.run_id in firsts.values()) for task in tasks]
-
-
-def _show_plan(grid: Grid, datasets: list[Data], grid_status: GridStatus, resources: Resources, each_run: bool) -> str:
-    lines = [line for data in datasets for line in describe_data(data.entry.label, data.summary)]
-    for run in grid_status.runs if each_run else []:
-        lines.append(overview.describe_run(run, grid_status.run_statuses[run.planned.run_id].state))
-    lines += overview.describe_work(grid, grid_status.runs, grid_status.pending, resources)
-    lines += overview.describe_equal_budgets(grid, grid_status.runs, grid_status.run_statuses)
-    return "\n".join(
-        [*lines, *overview.warnings(grid_status.runs, grid_status.run_statuses, grid_status.pending, resources)]
-    )
-
-
-def launch(grid: Grid, results: Path, options: Options, console: Console, dry_run: bool = False) -> Launched:
+def _check(results: Path, options: Options) -> None:
     if results.exists() and not results.is_dir():
         raise InputError(f"{results}: is a file; --out needs a folder")
     if holds_only_tables(results):
         raise InputError(f"{results}: holds tables without their runs, which would be lost; choose another --out")
-    datasets = load_data(grid, download=False)
-    grid_status = GridStatus.of(grid, datasets, results)
-    resources = resources_for(results, len(grid_status.run_statuses), options, grid.cluster)
-    console.out(_show_plan(grid, datasets, grid_status, resources, dry_run), highlight=False)
-    plan = plan_of(grid, grid_status.runs, results)
-    damaged = [
-        *notices.damaged_plan(results),
-        *(path for each in grid_status.run_statuses.values() for path in each.damaged),
-    ]
-    # Without its data, a grid has no ids yet to compare.
-    earlier = superseded.count(results, plan) if all(data.is_ready for data in datasets) else 0
-    for notice in (*notices.superseded(results, earlier), *notices.damage(damaged)):
-        console.out(f"Notice: {notice}", highlight=False)
-    if dry_run:
-        return Launched(plan)
+    if options.track:
+        check_tracker(options.track)
 
-    weights, runs = {}, len(grid_status.run_statuses)
-    if grid_status.pending:
-        check_backend(resources)
-        # Ids need the data's content, and scores the weights' hash, so the plan is made again once both are here.
-        datasets = datasets if all(data.is_ready for data in datasets) else load_data(grid, download=True)
-        weights = obtain_weights(grid, datasets)
-        grid_status = GridStatus.of(grid, datasets, results)
-    fix_threads(results, resources.threads)
-    resources = resources_for(results, runs, options, grid.cluster)
-    for dataset in (data.summary for data in datasets if isinstance(data.summary, Dataset)):
-        write_sheet(real_sheet(results, dataset.hash), dataset.subset("train")[: sheet_count(dataset)], dataset)
 
-    def work(grid_status: GridStatus, pending: list[Run]) -> Launched:
-        (plan := plan_of(grid, grid_status.runs, results)).write(results, grid.path.stem, grid.text)
-        for run in grid_status.runs:
-            keep_whole(run, grid_status.run_statuses[run.planned.run_id])
-        tasks = [
-            _task(
-                run,
-                grid_status.run_statuses[run.planned.run_id].record,
-                results,
-                weights[run.data.hash],
-                resources,
-                options,
-            )
-            for run in pending
-        ]
-        failed = dispatch(tasks := _first_with_each_file(tasks), results, resources, options, console)
+class _Launch:
+    def __init__(self, grid: Grid, results: Path, options: Options, console: Console, view: View) -> None:
+        self._grid, self._results, self._options, self._console = grid, results, options, console
+        self._datasets = load_data(grid, download=False)
+        self._status, self._weights = GridStatus.of(grid, self._datasets, results), dict[str, dict[str, Weights]]()
+        self._resources = self._find_resources()
+        self._say(_announce(grid, self._datasets, self._status, results, self._resources, view))
+
+    def _say(self, lines: Iterable[str]) -> None:
+        self._console.out("\n".join(lines), highlight=False)
+
+    def _find_resources(self) -> Resources:
+        return resources_for(self._results, len(self._status.run_statuses), self._options, self._grid.cluster)
+
+    def obtain(self) -> None:
+        """Ids need the data's content, and scores the weights' hash, so the plan is made again once both are here."""
+        if self._status.pending:
+            check_backend(self._resources)
+            if not all(data.is_ready for data in self._datasets):
+                self._datasets = load_data(self._grid, download=True)
+            self._weights = obtain_weights(self._grid, self._datasets)
+            self._status = GridStatus.of(self._grid, self._datasets, self._results)
+
+    def _work(self, status: GridStatus, pending: list[Run]) -> Launched:
+        results, grid = self._results, self._grid
+        (plan := plan_of(grid, status.runs, results)).write(results, grid.path.stem, grid.text)
+        for run in status.runs:
+            keep_whole(run, status.run_statuses[run.planned.run_id])
+        tasks = tasks_of(pending, status, self._weights, self._resources, self._options)
+        failed = dispatch(tasks, results, self._resources, self._options, self._console)
         for task in (task for task in tasks if task.refuses_grid(task.folder.error())):
             raise InputError(f"{task.run.title}: {task.folder.error()}")
         return Launched(plan, failed, replaced=not plan.rows <= Plan.read(results).rows)
 
-    launched = work(grid_status, grid_status.pending)
-    if launched.plan.to_come and not (launched.failed and options.fail_fast):
-        later = GridStatus.of(grid, datasets, results)
-        winners = work(later, [run for run in later.pending if run.planned.run_id not in grid_status.run_statuses])
-        launched = replace(winners, failed=launched.failed + winners.failed)
-    if launched.replaced:
-        console.out(
-            f"Notice: another command has put its grid into {results} meanwhile, so rows of this one are superseded; "
-            "run this grid again to make it the current one, or see `bench report --superseded`",
-            highlight=False,
-        )
-    return launched
+    def run(self) -> Launched:
+        results = self._results
+        fix_threads(results, self._resources.threads)
+        self._resources = self._find_resources()
+        for dataset in (data.summary for data in self._datasets if isinstance(data.summary, Dataset)):
+            write_sheet(real_sheet(results, dataset.hash), dataset.subset("train")[: sheet_count(dataset)], dataset)
+        launched = self._work(self._status, self._status.pending)
+        if launched.plan.to_come and not (launched.failed and self._options.fail_fast):
+            later = GridStatus.of(self._grid, self._datasets, results)
+            fresh = [run for run in later.pending if run.planned.run_id not in self._status.run_statuses]
+            winners = self._work(later, fresh)
+            launched = replace(winners, failed=launched.failed + winners.failed)
+        if launched.replaced:
+            self._console.out(
+                f"Notice: another command has put its grid into {results} meanwhile, so rows of this one are "
+                "superseded; run this grid again to make it the current one, or see `bench report --superseded`",
+                highlight=False,
+            )
+        return launched
+
+
+def dry_run(grid: Grid, results: Path, options: Options, console: Console, every_run: bool = False) -> None:
+    _check(results, options)
+    _Launch(grid, results, options, console, "all" if every_run else "screen")
+
+
+def launch(grid: Grid, results: Path, options: Options, console: Console) -> Launched:
+    _check(results, options)
+    with ExitStack() as stack:
+        # Before its runs are looked at, and without making a folder for a grid that turns out to be wrong.
+        if existed := results.exists():
+            stack.enter_context(in_use(results))
+        (planned := _Launch(grid, results, options, console, "work")).obtain()
+        if not existed:
+            stack.enter_context(in_use(results))
+        return planned.run()

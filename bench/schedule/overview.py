@@ -1,19 +1,32 @@
 """The plan in words: what was understood, what will run, what will be downloaded, and what to beware of."""
 
+import sys
+import textwrap
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Literal
 
 from bench.data.dataset import Dataset
+from bench.data.description import describe_data
 from bench.data.prepare import missing_downloads
+from bench.data.source import listing
 from bench.download import Remote
-from bench.grid.expand import Run
+from bench.grid.expand import Data, Run
 from bench.grid.file import Grid
 from bench.metrics.features.classifier import classifier_path
 from bench.metrics.features.weights import DIMENSIONS, PUBLISHED
 from bench.metrics.scores.fid import rank_notice
 from bench.schedule.slots import Resources
 from bench.store.metrics import METRICS
+from bench.store.plan import PlannedRun
 from bench.store.status import RunStatus
+
+if TYPE_CHECKING:
+    from bench.schedule.planning import GridStatus
+
+View = Literal["work", "screen", "all"]
+"""Before training; in a dry run; and in one that lists every run."""
+MOST_LINES, WIDTH = 5, 120
 
 
 def downloads(grid: Grid, runs: Sequence[Run]) -> list[Remote]:
@@ -61,10 +74,9 @@ def describe_work(grid: Grid, runs: Sequence[Run], pending: Sequence[Run], resou
     yield f"Devices: {resources.describe()}"
     remotes = downloads(grid, pending)
     size = sum(remote.size for remote in remotes) / 1e6
-    for label in dict.fromkeys(
-        run.data.entry.label for run in {each.data.hash: each for each in pending}.values() if _trains_classifier(run)
-    ):
-        yield f"First: a classifier for the scores on {label} is trained, once, on one thread"
+    one_of_each = {run.data.hash: run for run in pending}.values()
+    if labels := list(dict.fromkeys(run.data.entry.label for run in one_of_each if _trains_classifier(run))):
+        yield f"First: a classifier for the scores on {listing(labels, 3)} is trained, once, on one thread"
     yield f"To download: {size:,.0f} MB in {len(remotes)} files" if remotes else "To download: nothing"
 
 
@@ -122,3 +134,39 @@ def warnings(
             real = summary.train_count if measure.reference == "train" else summary.held_out_count
             if notice := rank_notice(real, measure.samples, DIMENSIONS[str(measure.features)]):
                 yield f"Notice: {run.planned.dataset_arm}: {notice}"
+
+
+def _at_most(count: int, lines: Iterable[str], what: str) -> list[str]:
+    kept = list(dict.fromkeys(lines))
+    return (
+        kept if len(kept) <= count else [*kept[: count - 1], f"And {len(kept) - count + 1:,} more {what}; see --list"]
+    )
+
+
+def _axes(runs: Sequence[PlannedRun]) -> Iterator[str]:
+    axes = {
+        "Variants": [run.variant_arm for run in runs],
+        "Batch sizes": [str(run.batch_size) for run in runs],
+        runs[0].lengths[0].asked[0].capitalize(): [f"{each.asked[1]:.12g}" for run in runs for each in run.lengths],
+        "Seeds": [str(run.seed) for run in runs if run.role != "trial"],
+    }
+    for name, values in axes.items():
+        if distinct := list(dict.fromkeys(values)):
+            yield textwrap.shorten(f"{name} ({len(distinct):,}): {', '.join(distinct)}", WIDTH, placeholder=" ...")
+
+
+def describe_plan(
+    grid: Grid, datasets: Sequence[Data], grid_status: "GridStatus", resources: Resources, view: View
+) -> Iterator[str]:
+    """Unless all is asked for, it fits one screen."""
+    runs, statuses, pending = grid_status.runs, grid_status.run_statuses, grid_status.pending
+    most = sys.maxsize if view == "all" else MOST_LINES
+    data = (line for each in datasets for line in describe_data(each.entry.label, each.summary))
+    yield from _at_most(most, data, "data sets")
+    if view != "work" and len(runs) <= most:
+        yield from (describe_run(run, statuses[run.planned.run_id].state) for run in runs)
+    elif view != "work":
+        yield from _axes([run.planned for run in runs])
+    yield from describe_work(grid, runs, pending, resources)
+    yield from describe_equal_budgets(grid, runs, statuses)
+    yield from _at_most(most, warnings(runs, statuses, pending, resources), "notices")

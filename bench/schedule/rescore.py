@@ -13,11 +13,12 @@ from bench.errors import InputError
 from bench.metrics.evaluation import Evaluation
 from bench.metrics.features.weights import require_packages
 from bench.runner.job import Job, RunSettings, read_settings
-from bench.schedule.launch import Options, dispatch
+from bench.schedule.dispatch import Options, dispatch
 from bench.schedule.slots import Resources
 from bench.schedule.task import Task
 from bench.schedule.threads import fixed_threads
 from bench.settings import validated
+from bench.store.cleaning import in_use
 from bench.store.plan import Plan, PlannedRun
 from bench.store.run_folder import RunFolder
 
@@ -87,4 +88,5 @@ def rescore(results: Path, changes: dict[str, Any], rows: Rows, options: Options
     if not any(each["measures"] for each in prepared.values()):
         raise InputError(f"{results}: has no finished run to which these metrics apply")
     console.print(f"Scoring {len(tasks):,} runs; the others have these scores already, or no generator yet")
-    return dispatch(tasks, results, resources, options, console)
+    with in_use(results):
+        return dispatch(tasks, results, resources, options, console)

@@ -1,7 +1,7 @@
 """What a run has measured, as its `record.json` holds it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from bench.errors import InputError
 from bench.settings import Frozen, M
-from bench.store.protocol import MetricRequest, Score
+from bench.store.protocol import MetricRequest, Score, metric_title
 
 FORMAT_VERSION = 2
 UNREACHED = -1
@@ -140,6 +140,11 @@ class Snapshot(Frozen):
     def accuracies(self) -> dict[int, Accuracy]:
         return self.earlier_accuracies | {self.accuracy_revision: self.accuracy}
 
+    def headline(self, measures: Sequence[MetricRequest]) -> str | None:
+        """The score of the first of these, with its name."""
+        firsts = (each.scores[0] for each in self.scored if each.scores and each.measure in measures[:1])
+        return next((f"{metric_title(s.metric, s.features, s.weights)} {s.value:.4g}" for s in firsts), None)
+
     def missing_metrics(self, measures: Iterable[MetricRequest]) -> list[MetricRequest]:
         taken = {scored.measure for scored in self.scored}
         return [measure for measure in measures if measure not in taken]
@@ -195,3 +200,6 @@ class Heartbeat(Frozen):
     seconds: float
     training: bool = False
     """If so, the file's time is renewed with every update, or every few seconds."""
+    losses: dict[str, float] = {}
+    score: str | None = None
+    """The latest, with its name."""

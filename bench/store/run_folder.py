@@ -34,6 +34,16 @@ def _table(path: Path, content: bytes | None = None) -> "pa.Table | None":
     return None
 
 
+def is_locked(path: Path) -> bool:
+    if not path.exists():
+        return False
+    try:
+        with FileLock(path).acquire(timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
 def _write(path: Path, content: bytes) -> None:
     with atomic(path) as partial:
         partial.write_bytes(content)
@@ -113,13 +123,7 @@ class RunFolder:
         return FileLock(self.path / ".lock")
 
     def is_running(self) -> bool:
-        if not (self.path / ".lock").exists():
-            return False
-        try:
-            with self.lock().acquire(timeout=0):
-                return False
-        except Timeout:
-            return True
+        return is_locked(self.path / ".lock")
 
     def read(self) -> Record:
         """Empty if both copies are lost; the run is then done again, from its checkpoints."""

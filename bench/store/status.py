@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from typing import Literal
 
@@ -35,8 +36,15 @@ def work_left(
     return _updates_left(run, record, stops, after) * run.cost + scoring
 
 
-def position(run: PlannedRun, d_steps: int) -> str:
-    return f"update {d_steps:,} " + (f"in a run of {run.times[-1]:,g} s" if run.times else f"of {run.stops[-1]:,}")
+def activity(run: PlannedRun, folder: RunFolder) -> str:
+    """What a running run is doing."""
+    beat = folder.progress() or Heartbeat(start=0, d_steps=0, seconds=0)
+    end = f"in a run of {run.times[-1]:,g} s" if run.times else f"of {run.stops[-1]:,}"
+    facts = [f"update {beat.d_steps:,} {end}", *(f"{name} {value:.3g}" for name, value in beat.losses.items())]
+    text = ", ".join([*facts, *filter(None, [beat.score])])
+    if beat.training and (seconds := folder.silent_seconds()) > STALL_SECONDS:
+        return f"{text}; STALLED? No update for {timedelta(seconds=round(seconds))}"
+    return text
 
 
 @dataclass(frozen=True)
@@ -59,12 +67,6 @@ class RunStatus:
             return cls(run, folder, record, "diverged" if record.diverged_by(stops[-1]) else "done", None, damaged)
         state: State = "running" if folder.is_running() else "failed" if folder.error() else "waiting"
         return cls(run, folder, record, state, folder.progress(), damaged)
-
-    @property
-    def stalled_seconds(self) -> float:
-        """How long a running run's latest update has taken so far, if that is long."""
-        training = self.state == "running" and self.progress and self.progress.training
-        return seconds if training and (seconds := self.folder.silent_seconds()) > STALL_SECONDS else 0
 
     @property
     def has_work(self) -> bool:

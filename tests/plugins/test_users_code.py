@@ -94,7 +94,7 @@ def test_the_warm_up_refuses_by_name(body, message):
 
 
 def test_a_generator_of_the_wrong_size_stops_the_grid_before_anything_trains(monkeypatch):
-    monkeypatch.setattr("bench.schedule.launch.run_local", run_local)
+    monkeypatch.setattr("bench.schedule.dispatch.run_local", run_local)
     write("twice.py", TWICE)
     path = grid(variants="[{name: gan, width: 8}, {name: nsgan, architecture: ./twice.py}]")
     result = cli("run", "--grid", path, "--devices", "cpu", "--threads", 1, "--runs-per-device", 1)

@@ -16,7 +16,7 @@ from bench.store.status import RunStatus, seconds_left
 def add_waiting(name, **keys):
     """Plan more runs, and do none."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("bench.schedule.launch.run_local", lambda *_: 0)
+        patch.setattr("bench.schedule.dispatch.run_local", lambda *_: 0)
         run(name, **keys)
 
 

@@ -12,7 +12,7 @@ from support import assert_same, cli, counting_updates, folder_of, grid, run, va
 
 import bench
 from bench.runner import sampling
-from bench.schedule import launch
+from bench.schedule import dispatch
 
 pytestmark = pytest.mark.usefixtures("in_process")
 ANNOUNCED = "finished rows that the current grid lacks"
@@ -70,14 +70,14 @@ def test_a_superseded_search_is_reported_by_its_winners():
 
 
 def test_a_grid_that_another_command_replaces_meanwhile_says_so_and_returns_its_own_rows(monkeypatch, capsys):
-    backend = launch.run_local
+    backend = dispatch.run_local
 
     def with_another_grid_first(*arguments):
-        monkeypatch.setattr(launch, "run_local", backend)
+        monkeypatch.setattr(dispatch, "run_local", backend)
         bench.run(grid("other", variants="gan"), "results/g", quiet=True, devices="cpu")
         return backend(*arguments)
 
-    monkeypatch.setattr(launch, "run_local", with_another_grid_first)
+    monkeypatch.setattr(dispatch, "run_local", with_another_grid_first)
     assert bench.run(grid(), devices="cpu").variant.tolist() == ["nsgan"]
     assert "another command has put its grid into results/g" in capsys.readouterr().out
     assert bench.load("results/g", superseded=True).variant.tolist() == ["gan", "nsgan"]
@@ -106,7 +106,7 @@ def test_the_rows_of_a_deleted_run_stay_in_the_tables():
 def test_a_row_stays_while_a_new_score_is_pending_or_has_failed(monkeypatch):
     first, more = run(), "{metrics: [sfd, emd], samples: 64}"
     with monkeypatch.context() as patch:
-        patch.setattr(launch, "run_local", lambda *_: 0)
+        patch.setattr(dispatch, "run_local", lambda *_: 0)
         pd.testing.assert_frame_equal(run(evaluate=more), first)
     assert "still to come for 1 finished row" in Report("results/g").findings
     assert cli("compare", "results/g", "results/g").exit_code == 2
@@ -120,7 +120,7 @@ def test_a_row_stays_while_a_new_score_is_pending_or_has_failed(monkeypatch):
 
 def test_a_further_evaluation_that_is_pending_leaves_the_row_without_its_best_fid(monkeypatch):
     run(evaluate="{features: classifier, samples: 32}")
-    monkeypatch.setattr(launch, "run_local", lambda *_: 0)
+    monkeypatch.setattr(dispatch, "run_local", lambda *_: 0)
     rows = run(evaluate="{features: classifier, samples: 32, every: 1 epoch}")
     assert rows[["fid", "fid_best"]].isna().to_numpy().tolist() == [[False, True]]
 
