@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.data.dataset import DatasetInfo
+from bench.errors import InputError
 from bench.grid.axes import combinations
 from bench.grid.entries import Design, VariantEntry
 from bench.grid.refusals import check_addon, check_methods, check_training
