@@ -4,17 +4,18 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from bench.report.analysis.study import load_results
+from bench.report.analysis.study import LoadedResults, load_results
 from bench.report.folder import check_free, write_files
 from bench.report.outline import Options, outline
 from bench.report.render.canvas import Canvas, palette, render
-from bench.report.render.document import Part, Picture, Table, plain, with_file_names
+from bench.report.render.document import Findings, Part, Picture, Table, plain, with_file_names
 from bench.report.render.fonts import Fonts, fonts_for
 from bench.report.render.html import as_html
 from bench.report.render.latex import all_tables, as_latex
 from bench.report.render.markdown import markdown, terminal
 from bench.report.render.spreadsheet import as_csv
 from bench.report.sections.findings import standing
+from bench.report.sections.verdicts import CHANGES
 
 PAGE = "index.html"
 
@@ -34,20 +35,34 @@ def _main_tables(tables: Sequence[Table]) -> list[Table]:
     return [table for table in tables if table.main] or [table for table in tables if table.name.startswith("time-")]
 
 
-def write_report(folders: Sequence[Path], out: Path, options: Options) -> str:
-    """Returns the main tables, for the terminal."""
-    study = load_results(folders, options.superseded)
-    parts = with_file_names(outline(study, " + ".join(folder.resolve().name for folder in folders), options))
-    tables = [part for part in parts if isinstance(part, Table)]
+def parts_of(study: LoadedResults, folders: Sequence[Path], options: Options) -> list[Part]:
+    return with_file_names(outline(study, " + ".join(folder.resolve().name for folder in folders), options))
+
+
+def write_parts(study: LoadedResults, parts: Sequence[Part], out: Path) -> None:
     pictures = [part for part in parts if isinstance(part, Picture)]
-    fonts = fonts_for(map(plain, [*study.variants, *study.datasets]))
+    labels = [*study.variants, *study.datasets, *(label for picture in pictures for label in picture.labels)]
+    fonts = fonts_for(map(plain, labels))
     if fonts.missing:
         letters = " ".join(sorted(fonts.missing))
         log.warning("No installed font has %s, so figures show code points; install one, such as Noto.", letters)
-    files = _text_files(parts, tables, fonts)
+    files = _text_files(parts, [part for part in parts if isinstance(part, Table)], fonts)
     check_free(out, [*files, PAGE])
-    files |= render(pictures, Canvas(dict(zip(study.variants, palette(len(study.variants)), strict=True)), fonts))
+    canvas = Canvas(dict(zip(study.variants, palette(len(study.variants)), strict=True)), fonts)
+    files |= render(pictures, canvas)
     write_files(out, files | {PAGE: as_html(parts, files).encode()})
+
+
+def write_report(folders: Sequence[Path], out: Path, options: Options) -> str:
+    """Returns, for the terminal, each change of leader and the main tables."""
+    study = load_results(folders, options.superseded)
+    write_parts(study, parts := parts_of(study, folders, options), out)
+    changes = [item for part in parts if isinstance(part, Findings) and part.topic == CHANGES for item in part.items]
     return "\n".join(
-        [standing(study), *map(terminal, _main_tables(tables)), *(f"Notice: {text}" for text in study.notices)]
+        [
+            standing(study),
+            *(plain(f"{CHANGES}. {item.text}") for item in changes),
+            *map(terminal, _main_tables([part for part in parts if isinstance(part, Table)])),
+            *(f"Notice: {text}" for text in study.notices),
+        ]
     )

@@ -9,18 +9,23 @@ from operator import itemgetter
 
 from bench.report import sections
 from bench.report.analysis.budgets import Budgets
-from bench.report.analysis.comparable import MIXTURE, ComparableScores, comparable_scores, headline_scores
+from bench.report.analysis.comparable import BESIDE, ComparableScores, comparable_scores, headline_scores
 from bench.report.analysis.contests import Contest, hold_contests
 from bench.report.analysis.score_curves import timed_curves
 from bench.report.analysis.study import ARM, LoadedResults
 from bench.report.analysis.wording import sentences
-from bench.report.render.document import Findings, Heading, Part, Picture, Table
-from bench.report.sections import findings, quality, standings
-from bench.report.sections.arms import tuning_note
+from bench.report.render.cells import ROW_TITLES
+from bench.report.render.document import Finding, Findings, Heading, Part, Picture, Table
+from bench.report.sections import findings, quality, standings, verdicts
+from bench.report.sections.ablation import ablation_tables
+from bench.report.sections.arms import row_notes, tuning_note
 from bench.report.sections.chapter import SECTIONS, Chapter
 from bench.report.sections.published import published_tables
 from bench.report.sections.trouble import trouble_tables
 
+UNTUNED = (
+    "No variant was tuned here. Each has its defaults or the grid's settings, which may suit some better than others."
+)
 MOST_DETAILED_ARMS = 48
 """Beyond this, a panel for every variant, data set and batch size would take most of a report's time and size."""
 
@@ -41,7 +46,8 @@ def _section(title: str, level: int, *parts: Iterable[Part]) -> list[Part]:
 
 
 def _of(contests: Sequence[Contest], comparable: ComparableScores) -> list[Contest]:
-    return [contest for contest in contests if contest.comparable is comparable]
+    """Those of all arms, without those of one arm and its baseline."""
+    return [contest for contest in contests if contest.comparable is comparable and not contest.baseline]
 
 
 def _chapter(
@@ -63,12 +69,36 @@ def _chapter(
     return Chapter(dataset, own, held, budgets, {int(size): own.where(batch_size=size) for size in sizes})
 
 
-def _findings(chapter: Chapter, contests: Sequence[Contest]) -> Iterator[Findings]:
-    items = list(findings.contest_findings(contests, chapter.dataset))
-    items += [text for each in chapter.budgets for text in findings.time_findings(each, len(chapter.budgets) > 1)]
-    if items:
-        tuned = tuning_note(chapter.study, chapter.study.results)
-        yield Findings(f"On {chapter.dataset}", [*items, *filter(None, [tuned])])
+def _listed(topic: str, texts: Iterable[str | Finding]) -> Iterator[Findings]:
+    if items := [Finding(text) if isinstance(text, str) else text for text in texts]:
+        yield Findings(topic, items)
+
+
+def _findings(chapter: Chapter, contests: Sequence[Contest], options: Options) -> Iterator[str | Finding]:
+    own = [contest for contest in contests if contest.dataset == chapter.dataset]
+    yield from verdicts.contest_findings(chapter.study, contests, chapter.dataset)
+    twins = {(twin, contest.batch_size) for contest in own for twin in contest.twins}
+    for budgets in chapter.budgets:
+        yield from findings.time_findings(budgets, twins, bool(options.seconds), len(chapter.budgets) > 1)
+    if any(len(contest.arms) > 1 for contest in own) or chapter.study.search:
+        yield tuning_note(chapter.study, chapter.study.results) or UNTUNED
+
+
+def _noted(parts: Iterable[Part], study: LoadedResults, contests: Sequence[Contest]) -> Iterator[Part]:
+    """Below each table of variants, the notes on its rows."""
+    notes = row_notes(study.results, [contest for contest in contests if contest.dataset in study.datasets])
+    for part in parts:
+        if isinstance(part, Table) and part.header[0] == ROW_TITLES[0]:
+            part = replace(part, notes={row[0].text: notes[row[0].text] for row in part.cells if row[0].text in notes})
+        yield part
+
+
+def _ablations(chapter: Chapter, headlines: Sequence[ComparableScores], contests: Sequence[Contest]) -> Iterator[Part]:
+    for comparable in headlines:
+        own = [each for each in contests if each.baseline and each.dataset == chapter.dataset]
+        yield from ablation_tables(
+            comparable.on(chapter.dataset), [each for each in own if each.comparable is comparable]
+        )
 
 
 def _parts(chapter: Chapter) -> Iterator[Part]:
@@ -94,24 +124,28 @@ def outline(study: LoadedResults, title: str, options: Options) -> Iterator[Part
     contests = hold_contests(study, headlines)
     chapters = [_chapter(study, dataset, headlines, contests, options) for dataset in study.datasets]
     ranks = [text for comparable in headlines for text in findings.rank_findings(comparable, _of(contests, comparable))]
-    further = [metric for metric in MIXTURE if metric not in {comparable.metric for comparable in headlines}]
-    trouble = list(findings.trouble_findings(study))
+    further = comparable_scores(study.scores, [name for name in BESIDE if name not in {c.metric for c in headlines}])
+    whole = [contest for contest in contests if not contest.baseline]
     yield Heading(title, 1)
     yield findings.standing(study)
     yield Heading("Findings")
     if not contests:
         yield "No finished run has a score of its samples, so nothing can be said of quality."
+    yield from _listed(verdicts.CHANGES, verdicts.change_findings(contests))
     for chapter in chapters:
-        yield from _findings(chapter, contests)
-    yield from [Findings(topic, items) for topic, items in (("Across data sets", ranks), ("Beware", trouble)) if items]
-    yield from _section(
+        yield from _listed(f"On {chapter.dataset}", _findings(chapter, contests, options))
+    yield from _listed("Across data sets", ranks)
+    yield from _listed("Beware", chain(findings.trouble_findings(study, whole), findings.measure_findings(whole)))
+    main = _section(
         "Main tables",
         2,
-        quality.headline_tables(study, [*headlines, *comparable_scores(study.scores, further)], contests),
-        quality.best_tables(study, headlines),
+        *(_ablations(chapter, headlines, contests) for chapter in chapters),
+        quality.headline_tables(study, [*headlines, *further], whole),
+        quality.best_tables(study, headlines, whole),
         *(standings.rank_tables(study, comparable, _of(contests, comparable)) for comparable in headlines),
     )
+    yield from _noted(main, study, contests)
     for chapter in chapters:
-        yield from _parts(chapter)
-    yield from _section("Trouble", 2, trouble_tables(study))
-    yield from _section("Published figures", 2, published_tables(study))
+        yield from _noted(_parts(chapter), chapter.study, contests)
+    yield from _section("Trouble", 2, trouble_tables(study, whole))
+    yield from _section("Published figures", 2, _noted(published_tables(study), study, contests))

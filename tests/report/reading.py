@@ -24,7 +24,8 @@ class Report:
         )
         self.tables = {part.name: part for part in self.parts if isinstance(part, Table)}
         self.pictures = {part.name: part for part in self.parts if isinstance(part, Picture)}
-        self.findings = " ".join(item for part in self.parts if isinstance(part, Findings) for item in part.items)
+        self.items = [item for part in self.parts if isinstance(part, Findings) for item in part.items]
+        self.findings = " ".join(text for item in self.items for text in (item.text, *item.notes))
 
     def rows(self, name):
         return [[cell.text for cell in row] for row in self.tables[name].cells]

@@ -2,11 +2,13 @@
 
 import io
 import math
+import shutil
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from PIL import Image
@@ -56,6 +58,8 @@ class Run:
     training_version: int = 1
     role: str | None = None
     trial: int | None = None
+    untrained: float | None = None
+    floor: float | None = None
 
     @property
     def batches(self):
@@ -115,6 +119,8 @@ def _record(run):
             return Record(snapshots=snapshots, divergence=end)
         counts = {"real_samples": run.samples, "fake_samples": run.samples}
         score = Score(value=value, **counts, **measure.model_dump(include={"metric", "features", "weights"}))
+        beside = {f"{run.metric}_{name}": getattr(run, name) for name in ("untrained", "floor")}
+        scores = [score, *(score.model_copy(update={"metric": k, "value": v}) for k, v in beside.items() if v)]
         collapsed = run.collapse_step is not None and run.collapse_step <= run.g_steps(steps)
         snapshots[steps] = Snapshot(
             d_steps=steps,
@@ -129,7 +135,7 @@ def _record(run):
             accuracy=Accuracy(d_accuracy=0.7, d_accuracy_real=0.8, d_accuracy_fake=0.6, d_auc=0.75),
             collapse=Collapse(collapsed=collapsed, collapse_step=run.collapse_step if collapsed else None),
             d_weights=Histogram(bound=0.05, counts=(1000 * bell).astype(int).tolist()),
-            scored=[MetricResult(measure=measure, scores=[score], seconds=1)],
+            scored=[MetricResult(measure=measure, scores=scores, seconds=1)],
         )
     return Record(snapshots=snapshots)
 
@@ -174,4 +180,15 @@ def simulate(folder, runs, lengths=None, history_rows=0, sheets=False):
         for path in [real_sheet(folder, planned.data_hash), *map(own.sheet, record.snapshots)] if sheets else []:
             _put(path, _sheet(int(random.integers(256))))
     write_tables(folder)
+    return folder
+
+
+def edited(folder, table="results", **columns):
+    """Only the tables remain, with these columns replaced. A dict gives a column's values by variant."""
+    shutil.rmtree(folder / "runs", ignore_errors=True)
+    (folder / "plan.json").unlink(missing_ok=True)
+    shutil.rmtree(folder / "grids", ignore_errors=True)
+    rows = pd.read_parquet(path := folder / f"{table}.parquet")
+    columns = {name: rows.variant.map(own) if isinstance(own, dict) else own for name, own in columns.items()}
+    rows.assign(**columns).to_parquet(path)
     return folder

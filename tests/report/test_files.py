@@ -122,7 +122,11 @@ def test_a_mixture_is_shown_whole():
     run(datasets="{name: ring8, limit: 64}", epochs=[1, 2], evaluate="{samples: 50}")
     report = Report("results/g")
     main = [name for name, table in report.tables.items() if table.main]
-    assert main == ["matched-final", "modes-final", "high-quality-final"]
+    assert main == ["hellinger-final", "matched-final", "modes-final", "high-quality-final"]
+    name, _, _, floor, _ = report.rows("hellinger-final")[-1]
+    assert name == "real samples"
+    assert f"Real samples score {floor}." in report.findings
+    assert "1 run hardly moved from the untrained score" in report.findings
     figure = report.pictures["mixture-over-training-ring8-batch-16"].draw(Canvas({}, fonts_for([])))
     assert [image.get_size() for image in figure.axes[0].images] == [(256, 256)] * 2
 

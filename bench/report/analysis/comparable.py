@@ -11,14 +11,9 @@ from bench.store.metrics import BETTER, METRICS, sign_of
 from bench.store.protocol import metric_title
 
 RANKING = [metric for metric in METRICS.values() if metric.ranks]
-MIXTURE = [
-    name
-    for metric in METRICS.values()
-    if "points" in metric.applies_to
-    for name in metric.gives
-    if BETTER.get(name) == "higher"
-]
-"""The scores on mixtures that each get a main table."""
+ON_MIXTURES = [name for metric in RANKING if "points" in metric.applies_to for name in metric.gives]
+BESIDE = [*(name for name in ON_MIXTURES if BETTER.get(name) == "higher"), "class_accuracy", "intra_fid"]
+"""The scores that get a main table without ranking anything. FID alone hides a generator that ignores its label."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +53,8 @@ class ComparableScores:
         return ComparableScores(self.metric, self.title, self.scores[self.scores.dataset_arm == dataset])
 
     def valued(self, results: pd.DataFrame) -> pd.DataFrame:
-        """The rows of every cell that has any of these scores, or no finished seed at all, with `value` and `best`."""
-        rows = results.merge(self.once[[*RUN, "d_steps", "value", "best"]], how="left")
+        """The rows of every cell that has any of these scores, or no finished seed at all, with their scores."""
+        rows = results.merge(self.once[[*RUN, "d_steps", "value", "best", "untrained", "bar"]], how="left")
         rows["value"] = rows.value.where(rows.status == "ok")
         by_cell = rows.assign(lost=rows.status != "ok").groupby(CELL)
         wanted = by_cell.value.transform("count").gt(0) | by_cell.lost.transform("all").astype(bool)
@@ -69,14 +64,21 @@ class ComparableScores:
         """The valued rows at the end of training."""
         return self.valued(study.final).sort_values(["batch_size", "size"], kind="stable")
 
+    def floor(self, dataset: str) -> float | None:
+        """What real samples score."""
+        values = self.on(dataset).scores.floor.dropna()
+        return float(values.iloc[0]) if len(values) else None
+
     def floors(self, study: LoadedResults) -> str:
         same = self.scores[["dataset_arm", *PROTOCOL]].drop_duplicates()
         floors = study.scores[study.scores.metric == f"{self.metric}_floor"].merge(same).drop_duplicates("dataset_arm")
         texts = [
-            f"{row.value:.3g} on {row.dataset_arm} ({row.real_samples:,.0f} against {row.fake_samples:,.0f})"
+            f"{row.value:.3g} on {row.dataset_arm}"
+            + (f" ({row.real_samples:,.0f} against {row.fake_samples:,.0f})" if pd.notna(row.real_samples) else "")
             for row in floors.itertuples()
         ]
-        return f"Real images against other real images score {', '.join(texts)}." if texts else ""
+        subject = "Real samples" if floors.real_samples.isna().any() else "Real images against other real images"
+        return f"{subject} score {', '.join(texts)}." if texts else ""
 
 
 def comparable_scores(scores: pd.DataFrame, metrics: Collection[str] = tuple(BETTER)) -> list[ComparableScores]:
@@ -108,6 +110,4 @@ def headline_scores(study: LoadedResults) -> list[ComparableScores]:
     chosen = pd.Series(False, scores.index)
     for dataset, own in scores.groupby("dataset_arm"):
         chosen |= (scores.dataset_arm == dataset) & scores.metric.isin(_headlines(own))
-    return comparable_scores(
-        scores[chosen], list(dict.fromkeys([*(metric.name for metric in RANKING), *MIXTURE, *BETTER]))
-    )
+    return comparable_scores(scores[chosen], list(dict.fromkeys([*(metric.name for metric in RANKING), *BETTER])))

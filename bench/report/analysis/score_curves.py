@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +12,7 @@ from bench.report.analysis.comparable import ComparableScores
 from bench.report.analysis.seeds import Seeds
 from bench.report.analysis.study import LoadedResults, keys_of
 from bench.report.analysis.timing import contended, timed_note
+from bench.report.analysis.work import Work
 
 Arm = tuple[str, int]
 """A variant and a batch size."""
@@ -19,30 +20,45 @@ Arm = tuple[str, int]
 
 @dataclass(frozen=True)
 class ScoreCurve:
-    d_steps: np.ndarray
-    g_steps: np.ndarray
-    seconds: np.ndarray
+    stops: np.ndarray
+    """What tells an evaluation among an arm's seeds: its update, or its number in a grid by seconds."""
+    spent: dict[Work, np.ndarray]
     values: np.ndarray
-    diverged_step: float = math.inf
-    diverged_second: float = math.inf
+    diverged_at: float = math.inf
+
+    @property
+    def diverged(self) -> bool:
+        return self.diverged_at < math.inf
+
+
+def _curve(points: list[tuple]) -> ScoreCurve:
+    stops, *spent, values = np.array(sorted(points), float).reshape(-1, len(Work) + 2).T
+    return ScoreCurve(stops, {work: np.maximum.accumulate(own) for work, own in zip(Work, spent, strict=True)}, values)
 
 
 def curves_of(scores: pd.DataFrame, results: pd.DataFrame) -> dict[Arm, list[ScoreCurve]]:
-    """Of one data set and one scale. A run that failed is missing, since nobody knows how it would have gone on."""
+    """Of one data set and one scale. A run that failed is missing, since nobody knows how it would have gone on.
+
+    An evaluation's time is the median over its arm's seeds: they do the same work, and differ by the machine's noise.
+    """
     run = ["variant_arm", "batch_size", "run_id"]
+    clocked = set(results.run_id[results.unit == "seconds"])
+    scores = scores.assign(stop=scores.d_steps.mask(scores.run_id.isin(clocked), scores.groupby(run).d_steps.rank()))
+    scores = scores.assign(train_seconds=scores.groupby([*run[:2], "stop"]).train_seconds.transform("median"))
     points: dict[tuple, list[tuple]] = defaultdict(list)
-    for row in scores[[*run, "d_steps", "g_steps", "train_seconds", "value"]].itertuples(index=False, name=None):
+    for row in scores[[*run, "stop", *(work.value for work in Work), "value"]].itertuples(index=False, name=None):
         points[row[:3]].append(row[3:])
     scored = {key[:2] for key in points}
     finished = set(keys_of(results[results.status == "ok"], run[:2]))
     last = results.sort_values("size", kind="stable").drop_duplicates(run, keep="last").sort_index()
     seed_curves: dict[Arm, list[ScoreCurve]] = defaultdict(list)
-    for end in last[[*run, "status", "d_steps", "train_seconds"]].itertuples(index=False):
-        curve = ScoreCurve(*np.array(sorted(points[end[:3]]), float).reshape(-1, 4).T)
+    for end in last[[*run, "status", "d_steps"]].itertuples(index=False):
+        curve = _curve(points[end[:3]])
         if end.status == "ok" and len(curve.values):
             seed_curves[end[:2]].append(curve)
         elif end.status == "diverged" and (end[:2] in scored or end[:2] not in finished):
-            seed_curves[end[:2]].append(replace(curve, diverged_step=end.d_steps, diverged_second=end.train_seconds))
+            stop = len(curve.stops) + 1 if end.run_id in clocked else end.d_steps
+            seed_curves[end[:2]].append(replace(curve, diverged_at=stop))
     return dict(seed_curves)
 
 
@@ -52,30 +68,17 @@ def progress(arms: dict[Arm, list[ScoreCurve]], sign: int) -> pd.DataFrame:
     for (variant, batch_size), seed_curves in arms.items():
         evaluations: dict[float, list[tuple]] = defaultdict(list)
         for curve in seed_curves:
-            for step, *point in zip(curve.d_steps, curve.g_steps, curve.seconds, curve.values, strict=True):
+            columns = curve.stops, curve.spent[Work.UPDATES], curve.spent[Work.TIME], curve.values
+            for step, *point in zip(*columns, strict=True):
                 evaluations[step].append(tuple(point))
         for step, points in sorted(evaluations.items()):
             g_steps, seconds, values = zip(*points, strict=True)
-            diverged = sum(curve.diverged_step <= step and step not in curve.d_steps for curve in seed_curves)
+            diverged = sum(curve.diverged_at <= step and step not in curve.stops for curve in seed_curves)
             if (median := Seeds(values, diverged).median(sign)) is not None:
-                rows.append((variant, batch_size, max(g_steps), np.median(seconds), median, min(values), max(values)))
+                rows.append(
+                    (variant, batch_size, *map(np.median, (g_steps, seconds)), median, min(values), max(values))
+                )
     return pd.DataFrame(rows, columns=["variant_arm", "batch_size", "g_steps", "train_seconds", "y", "low", "high"])
-
-
-def score_within(seed_curves: Sequence[ScoreCurve], seconds: float) -> Seeds:
-    """Each seed's last evaluation by then. Nothing unless every seed has one: the quick ones must not stand for all."""
-    alive = [curve for curve in seed_curves if curve.diverged_second > seconds]
-    reached = [curve.values[curve.seconds <= seconds] for curve in alive]
-    if not all(map(len, reached)):
-        return Seeds()
-    return Seeds(tuple(float(values[-1]) for values in reached), len(seed_curves) - len(alive))
-
-
-def seconds_to(seed_curves: Sequence[ScoreCurve], target: float, sign: int) -> Seeds:
-    """The time of each seed's first evaluation that meets the target. One that never does counts as diverged."""
-    times = [curve.seconds[sign * curve.values <= sign * target] for curve in seed_curves]
-    reached = tuple(float(each[0]) for each in times if len(each))
-    return Seeds(reached, len(seed_curves) - len(reached))
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,15 @@ def margin(values: Sequence[float]) -> float:
     return _t_quantile(len(values)) * float(np.std(values, ddof=1)) / math.sqrt(len(values))
 
 
+def change_margin(ours: Sequence[float], theirs: Sequence[float]) -> float:
+    """Half the width of Welch's confidence interval for the difference of two means, of two or more values each."""
+    variances = [(float(np.var(values, ddof=1)) / len(values), len(values) - 1) for values in (ours, theirs)]
+    if not (total := sum(variance for variance, _ in variances)):
+        return 0.0
+    freedom = 1 / sum((variance / total) ** 2 / own for variance, own in variances)
+    return float(stats.t.ppf(1 - LEVEL / 2, freedom)) * math.sqrt(total)
+
+
 @cache
 def _rank_test(upsets: int, ours: int, theirs: int) -> float:
     """Mann and Whitney's p depends on these counts alone, so any two samples that have them will do."""
@@ -39,6 +48,11 @@ def p_ahead(ours: np.ndarray, theirs: np.ndarray) -> float:
 def least_p(ours: int, theirs: int) -> float:
     """What so many seeds give when every one of ours is ahead of every one of theirs."""
     return _rank_test(0, ours, theirs)
+
+
+def lead_test(ours: np.ndarray, rivals: Sequence[np.ndarray]) -> tuple[float, float]:
+    """The p of a lead over all, which is as weak as its weakest part, and the least that it could have been."""
+    return max(p_ahead(ours, each) for each in rivals), max(least_p(len(ours), len(each)) for each in rivals)
 
 
 def seeds_needed(contests: int = 1) -> int:
@@ -64,7 +78,19 @@ class Verdict:
     pairs: dict[tuple[str, str], Claim]
     """That the first of two arms is ahead of the second."""
     lead: Claim | None
-    """That the first arm is ahead of every other. None without a rival."""
+    """That the first arm is ahead of every other. None without a rival, or where it is not tested."""
+    unlearned: frozenset[str] = frozenset()
+    """Arms that hardly moved from their untrained score. To beat one says nothing about a method."""
+
+    @property
+    def firsts(self) -> list[str]:
+        return [name for name, place in self.places.items() if place == self.places[self.leader]]
+
+    @property
+    def is_void(self) -> bool:
+        """Whether the leader did not learn, or none of its rivals did."""
+        rivals = set(self.places) - {self.leader}
+        return self.leader in self.unlearned or (bool(rivals) and rivals <= self.unlearned)
 
     @property
     def leader(self) -> str:
@@ -72,13 +98,15 @@ class Verdict:
 
     @property
     def winner(self) -> str | None:
-        return self.leader if self.lead and self.lead.holds else None
+        return self.leader if self.lead and self.lead.holds and not self.is_void else None
 
     def is_ahead(self, first: str, second: str) -> bool:
-        return (first, second) in self.pairs and (first == self.winner or self.pairs[first, second].holds)
+        if (first, second) not in self.pairs or self.unlearned & {first, second}:
+            return False
+        return first == self.winner or self.pairs[first, second].holds
 
 
-def _adjust(tests: Mapping[tuple, tuple[float, float]]) -> dict[tuple, Claim]:
+def adjust(tests: Mapping[tuple, tuple[float, float]]) -> dict[tuple, Claim]:
     """Benjamini and Hochberg's correction, from each test's p and least possible p.
 
     A test that could not have come out significant risks no false claim, so it does not count.
@@ -100,18 +128,16 @@ def judge(contests: Sequence[Mapping[str, np.ndarray]]) -> list[Verdict]:
     pairs: dict[tuple, tuple[float, float]] = {}
     leads: dict[tuple, tuple[float, float]] = {}
     for index, (arms, order) in enumerate(zip(contests, orders, strict=True)):
-        leader = next(iter(order))
+        leader, *rivals = order
         for first, second in combinations(order, 2):
             ours, theirs = arms[first], arms[second]
             p, reverse, least = p_ahead(ours, theirs), p_ahead(theirs, ours), least_p(len(ours), len(theirs))
             pairs[(index, second, first) if reverse < p else (index, first, second)] = min(p, reverse), least
-            if first == leader:
-                # A lead over all is as weak as its weakest part.
-                worst = leads.get((index,), (0.0, 0.0))
-                leads[index,] = max(worst[0], p), max(worst[1], least)
-    lead_claims = _adjust(leads)
+        if rivals:
+            leads[index,] = lead_test(arms[leader], [arms[name] for name in rivals])
+    lead_claims = adjust(leads)
     verdicts = [Verdict(order, {}, lead_claims.get((index,))) for index, order in enumerate(orders)]
-    for (index, first, second), claim in _adjust(pairs).items():
+    for (index, first, second), claim in adjust(pairs).items():
         verdicts[index].pairs[first, second] = claim
     return verdicts
 

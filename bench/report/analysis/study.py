@@ -10,7 +10,9 @@ import pandas as pd
 from bench.errors import InputError
 from bench.files import digest
 from bench.report.analysis import averages
+from bench.report.analysis.learning import with_references
 from bench.report.analysis.wording import counted, listed
+from bench.report.analysis.work import LENGTHS
 from bench.store.schema import HISTORY, RESULTS, SCORES
 from bench.store.tables import GRID, Results, notices_of, read_tables
 
@@ -20,17 +22,19 @@ ROW = ["variant_arm", "batch_size", "length"]
 CELL = ["dataset_arm", *ROW]
 """Rows that agree in these differ in their seed alone."""
 PROTOCOL = ["features", "weights", "reference", "samples", "revision"]
+LATER = "images", "seconds", "baseline", "departures", "objective", "network_evaluations", "sample_seconds"
 SCORE = [*RUN, "d_steps", "metric", *PROTOCOL]
 
 
 @dataclass(frozen=True)
 class LoadedResults:
     results: pd.DataFrame
-    """Each row once. It gains `folder`, `path`, `conditions`, and its length as text (`length`) and as `size`."""
+    """Each row once. It gains `folder`, `path`, `conditions`, and its length: as text (`length`), `size` and `unit`."""
     timings: pd.DataFrame
     """The finished and the diverged rows, once for each set of conditions that they were timed under."""
     scores: pd.DataFrame
-    """Likewise once for each set of conditions. It gains `best`, the row's `fid_best` under the score's protocol."""
+    """Likewise once for each set of conditions. It gains `best`, the row's `fid_best` under the score's protocol,
+    `floor`, `untrained`, and `bar`, the score that a run must pass to have learnt."""
     history: pd.DataFrame
     waiting: int = 0
     search: "LoadedResults | None" = None
@@ -54,7 +58,7 @@ class LoadedResults:
     def final(self) -> pd.DataFrame:
         """The rows at each length that is the longest for some variant with the same data and batch size."""
         rows = self.results
-        longest = rows["size"] == rows.groupby(["in_steps", *CELL[:-1]])["size"].transform("max")
+        longest = rows["size"] == rows.groupby(["unit", *CELL[:-1]])["size"].transform("max")
         return rows[longest.groupby([rows.dataset_arm, rows.batch_size, rows.length]).transform("any").astype(bool)]
 
     def where(self, **values: object) -> "LoadedResults":
@@ -88,9 +92,10 @@ def _describe_rows(results: pd.DataFrame) -> pd.DataFrame:
         f"{row.precision}, {row.execution}"
         for row in results[["device", "threads", "runs_per_device", "precision", "execution"]].itertuples()
     ]
-    in_steps, size = results.steps.notna(), results.steps.fillna(results.epochs)
-    length = [counted(count, "step" if steps else "epoch") for count, steps in zip(size, in_steps, strict=True)]
-    return results.assign(conditions=pd.array(conditions, object), in_steps=in_steps, size=size, length=length)
+    lengths = results[list(LENGTHS)].astype(float)
+    unit, size = lengths.notna().idxmax(axis=1), lengths.bfill(axis=1).iloc[:, 0]
+    length = [counted(count, name.removesuffix("s")) for count, name in zip(size, unit, strict=True)]
+    return results.assign(conditions=pd.array(conditions, object), unit=unit, size=size, length=length)
 
 
 def _describe_scores(scores: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
@@ -123,6 +128,14 @@ def _tell_apart(frames: Sequence[pd.DataFrame], name: str, within: list[str], id
     if len(shared := kinds[kinds.duplicated([name, *within])][name]):
         for frame in (frame for frame in frames if not frame.empty):
             frame[name] = frame[name].where(~frame[name].isin(shared), frame[name] + " [" + frame.folder + "]")
+
+
+def _baselines(results: pd.DataFrame) -> list[str | None]:
+    """Under the names that they have once namesakes are told apart."""
+    place = ["folder", "dataset_arm"]
+    names = {key[:-1]: key[-1] for key in keys_of(results, [*place, "named", "variant_arm"])}
+    rows = results[[*place, "baseline"]].itertuples(index=False, name=None)
+    return [None if pd.isna(row[-1]) else names.get(row, row[-1]) for row in rows]
 
 
 def first_of(frame: pd.DataFrame, keys: list[str], *before: pd.Series) -> pd.DataFrame:
@@ -161,7 +174,9 @@ def _frames(path: Path, found: Results, superseded: bool) -> list[pd.DataFrame]:
     """
     tables = found.together() if superseded else found.current
     frames = [
-        table.to_pandas().reindex(columns=[*schema.names, GRID]).assign(folder=str(path), path=str(path))
+        table.to_pandas()
+        .reindex(columns=[*dict.fromkeys([*schema.names, *LATER]), GRID])
+        .assign(folder=str(path), path=str(path))
         for table, schema in zip(tables, (RESULTS, SCORES, HISTORY), strict=True)
     ]
     if not superseded:
@@ -188,12 +203,14 @@ def load_results(folders: Sequence[Path], superseded: bool = False) -> LoadedRes
     scores = scores[~averages.is_outdated(scores, ["dataset_arm", "metric", *PROTOCOL])]
     history = averages.without_outdated_distances(history)
     results = _describe_rows(results).assign(recipe=_recipes(results))
-    scores = _describe_scores(scores, results)
+    scores = with_references(_describe_scores(scores, results), ["folder", "dataset_arm", *PROTOCOL])
+    results["named"] = results.variant_arm
     frames = results, scores, history
     _tell_apart(frames, "dataset_arm", [], ["data_hash"])
     _tell_apart(frames, "variant_arm", ["dataset_arm"], ["architecture", "recipe", "code_hash"])
     # Versions of the training code show only in the run ids. One seed under two of them is not two seeds.
     _tell_apart(frames, "variant_arm", ["dataset_arm", "batch_size", "seed", "trial"], ["run_id"])
+    results["baseline"] = _baselines(results)
     trials = _once(*(frame[frame.role == "trial"] for frame in frames))
     return replace(
         _once(*(frame[frame.role != "trial"] for frame in frames)),

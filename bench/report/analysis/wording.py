@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 
+MISSING = "–"
+
 
 def sentences(*texts: str) -> str:
     return " ".join(filter(None, texts))
 
 
 def counted(count: float, unit: str) -> str:
-    return f"{count:,.0f} {unit}{'' if count == 1 else 's'}"
+    return f"{count:,.12g} {unit}{'' if count == 1 else 's'}"
 
 
 def listed(names: Sequence[str], most: int | None = None) -> str:

@@ -73,6 +73,10 @@ class Canvas:
     def wrapped(self, text: str, inches: float) -> str:
         return textwrap.fill(self.fonts.readable(plain(text)), int(inches / LETTER))
 
+    def shortened(self, text: str, letters: int) -> str:
+        text = self.fonts.readable(plain(text))
+        return text if len(text) <= letters else f"{text[: letters - 1]}…"
+
     def panels(
         self,
         titles: Sequence[str | None],

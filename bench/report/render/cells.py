@@ -5,11 +5,13 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from bench.report.analysis.readings import Reading
 from bench.report.analysis.seeds import Seeds
+from bench.report.analysis.wording import MISSING as MISSING
 from bench.report.render.document import Cell, Table
 
-MISSING = "–"
 LEGEND = "Mean ± standard deviation over training seeds."
+INTERPOLATED = "≈ marks a score that is interpolated between the two evaluations around it."
 ROW_TITLES = ["Variant", "Batch", "Length"]
 
 
@@ -42,6 +44,12 @@ def over_seeds(seeds: Seeds, count: bool = True, bold: bool = False) -> Cell:
     notes += [f"{seeds.failed} failed"] if seeds.failed else []
     numbers = {"mean": mean, "sd": deviation, "n": finished, "diverged": seeds.diverged, "failed": seeds.failed}
     return Cell(text + (f" ({', '.join(notes)})" if notes else ""), numbers, bold, bool(seeds.diverged))
+
+
+def reading_cell(reading: Reading, failed: int = 0, bold: bool = False) -> Cell:
+    cell = over_seeds(replace(reading.seeds, failed=failed), bold=bold)
+    numbers = {**cell.numbers, "interpolated": int(reading.interpolated)}
+    return replace(cell, text="≈ " * reading.interpolated + cell.text, numbers=numbers)
 
 
 def marked(cell: Cell, contended: bool) -> Cell:

@@ -29,9 +29,16 @@ class Heading:
 
 
 @dataclass(frozen=True)
+class Finding:
+    text: str
+    notes: Sequence[str] = ()
+    """What a reader must know before quoting it."""
+
+
+@dataclass(frozen=True)
 class Findings:
     topic: str
-    items: list[str]
+    items: Sequence[Finding]
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,8 @@ class Cell:
     bold: bool = False
     partial: bool = False
     """Some seeds diverged, so it sorts after the cells that have all theirs."""
+    bold_means: str = "winner"
+    """The name of the column in which CSV says so."""
 
     @property
     def order(self) -> float | None:
@@ -58,6 +67,8 @@ class Table:
     """Too long to read: the report only links to it."""
     main: bool = False
     """Shown in the terminal too."""
+    notes: Mapping[str, str] = field(default_factory=dict)
+    """By the text of a row's first cell. They stand below the table."""
 
     @cached_property
     def cells(self) -> list[list[Cell]]:
@@ -82,6 +93,8 @@ class Picture:
     caption: str
     draw: Callable[["Canvas"], "Figure"]
     """May run in another process, so it carries only the data that it shows."""
+    labels: Sequence[str] = ()
+    """Users' texts in it besides variants and data sets, which may need fonts of their own."""
 
     def path(self, suffix: str) -> str:
         return f"figures/{self.name}.{suffix}"

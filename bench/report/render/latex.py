@@ -23,6 +23,7 @@ ESCAPES = str.maketrans(
         "`": r"\textasciigrave{}",
         '"': r"\texttt{\char34}",
         "±": r"$\pm$",
+        "≈": r"$\approx$",
         "†": r"\dag{}",
         "–": "--",
         "“": "``",
@@ -54,6 +55,8 @@ def _floats(table: Table) -> Iterator[str]:
     rows = [[rf"\textbf{{{escape(c.text)}}}" if c.bold else escape(c.text) for c in row] for row in table.cells]
     for start in range(0, len(rows), MOST_ROWS):
         caption = rf"\caption{{{escape(table.full_caption)}}}\label{{tab:{table.name}}}"
+        names = {row[0].text for row in table.cells[start : start + MOST_ROWS]}
+        notes = " ".join(escape(f"{name}: {note}") for name, note in table.notes.items() if name in names)
         yield "\n".join(
             [
                 r"\begin{table}[htbp]",
@@ -68,6 +71,7 @@ def _floats(table: Table) -> Iterator[str]:
                 *(" & ".join(row) + r" \\" for row in rows[start : start + MOST_ROWS]),
                 r"\bottomrule",
                 r"\end{tabular}}",
+                *([rf"\par\smallskip\parbox{{\linewidth}}{{\scriptsize {notes}}}"] if notes else []),
                 r"\end{table}",
             ]
         )

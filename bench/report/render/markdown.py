@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import chain
 
 from rich.cells import cell_len
 
@@ -25,7 +26,8 @@ def _table(table: Table) -> str:
     body = [[f"**{escape(cell.text)}**" if cell.bold else escape(cell.text) for cell in row] for row in table.cells]
     top, *body = _aligned([list(map(escape, table.header)), *body])
     lines = [f"| {' | '.join(row)} |" for row in (top, ["-" * cell_len(cell) for cell in top], *body)]
-    return "\n".join([escape(table.full_caption), "", *lines])
+    notes = [f"- {escape(f'{name}: {note}')}" for name, note in table.notes.items()]
+    return "\n".join([escape(table.full_caption), "", *lines, *(["", *notes] if notes else [])])
 
 
 def _part(part: Part) -> str:
@@ -33,7 +35,8 @@ def _part(part: Part) -> str:
         case Heading(text, level):
             return f"{'#' * level} {escape(text)}"
         case Findings(topic, items):
-            return "\n".join([f"### {escape(topic)}", "", *(f"- {escape(item)}" for item in items)])
+            lines = [[f"- {escape(item.text)}", *(f"  - {escape(note)}" for note in item.notes)] for item in items]
+            return "\n".join([f"### {escape(topic)}", "", *chain(*lines)])
         case Picture():
             return f"![{part.name}]({part.path('png')})\n\n{escape(part.caption)}"
         case Table():
@@ -49,4 +52,5 @@ def terminal(table: Table) -> str:
     body = [[plain(cell.text) + " *" * cell.bold for cell in row] for row in table.cells]
     lines = ["   ".join(row).rstrip() for row in _aligned([list(map(plain, table.header)), *body])]
     key = ["* stands for bold."] if any(cell.bold for row in table.cells for cell in row) else []
-    return "\n".join(["", plain(table.full_caption), "", *lines, *key, ""])
+    notes = [plain(f"{name}: {note}") for name, note in table.notes.items()]
+    return "\n".join(["", plain(table.full_caption), "", *lines, *key, *notes, ""])

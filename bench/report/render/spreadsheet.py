@@ -19,8 +19,8 @@ def _columns(title: str, cells: tuple[Cell, ...]) -> list[list[object]]:
     columns: list[list[object]] = [
         [inert(f"{title} {name}"), *(cell.numbers.get(name) for cell in cells)] for name in names
     ]
-    if any(cell.bold for cell in cells):
-        columns.append([inert(f"{title} winner"), *(int(cell.bold) for cell in cells)])
+    if meaning := next((cell.bold_means for cell in cells if cell.bold), None):
+        columns.append([inert(f"{title} {meaning}"), *(int(cell.bold) for cell in cells)])
     return columns
 
 
@@ -28,5 +28,7 @@ def as_csv(table: Table) -> bytes:
     """With a byte order mark, without which Excel does not read it as UTF-8."""
     titled = zip(table.header, zip(*table.cells, strict=True), strict=True)
     columns = [column for title, cells in titled for column in _columns(title, cells)]
+    if table.notes:
+        columns.append(["Note", *(inert(table.notes.get(row[0].text, "")) for row in table.cells)])
     csv.writer(text := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC).writerows(zip(*columns, strict=True))
     return text.getvalue().encode("utf-8-sig")

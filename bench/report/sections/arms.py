@@ -1,40 +1,49 @@
 """What differs between the arms besides their objective, so that no difference in score is put down to that alone."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from bench.report.analysis.contests import Contest
+from bench.report.analysis.settings import UNUSED, settings_of, shown, spelled_out, varying
 from bench.report.analysis.study import LoadedResults, keys_of
 from bench.report.analysis.wording import counted, listed, sentences
-from bench.report.render.cells import MISSING, whole
+from bench.report.render.cells import whole
 from bench.report.render.document import Cell, Table
 from bench.report.sections.chapter import Chapter, section
 
-Settings = dict[str, Any]
+
+def departures_of(rows: pd.DataFrame) -> dict[str, str]:
+    """By arm, how it departs from its paper; with the data set and the batch size where it depends on those."""
+    found = {}
+    for name, own in rows.dropna(subset="departures").groupby("variant_arm", sort=False):
+        cases = {key[1:]: json.loads(key[0]) for key in keys_of(own, ["departures", "dataset_arm", "batch_size"])}
+        several = len({size for _, size in cases}) > 1
+        places: dict[str, list[str]] = {}
+        for (dataset, size), phrases in cases.items():
+            for phrase in phrases:
+                places.setdefault(phrase, []).append(f"{dataset} at batch {size}" if several else dataset)
+        texts = [text if len(on) == len(cases) else f"{text} on {listed(on)}" for text, on in places.items()]
+        found[name] = "; ".join(texts)
+    return {name: text for name, text in found.items() if text}
 
 
-def settings_of(rows: pd.DataFrame) -> list[Settings]:
-    pairs = keys_of(rows, ["architecture", "settings"])
-    return [{"architecture": architecture, **json.loads(settings)} for architecture, settings in pairs]
-
-
-def varying(arms: Iterable[Settings]) -> list[str]:
-    """The keys with more than one value. A key that only one objective has, such as its penalty, is part of it."""
-    values: dict[str, set[str]] = {}
-    for settings in arms:
-        for key, value in settings.items():
-            values.setdefault(key, set()).add(json.dumps(value))
-    return [key for key, seen in values.items() if len(seen) > 1]
-
-
-def _shown(value: object) -> str:
-    return f"{value:.6g}" if isinstance(value, float) else MISSING if value is None else str(value)
-
-
-def spelled_out(settings: Mapping[str, object]) -> str:
-    return ", ".join(f"{key} {_shown(value)}" for key, value in settings.items()) or MISSING
+def row_notes(rows: pd.DataFrame, contests: Sequence[Contest]) -> dict[str, str]:
+    """By arm, what a reader must know wherever its row is shown. The contests are those of the rows."""
+    notes = {name: [f"departs from its paper: {text}"] for name, text in departures_of(rows).items()}
+    contests = [contest for contest in contests if not contest.baseline]
+    places = list(dict.fromkeys((contest.dataset, contest.batch_size) for contest in contests))
+    facts: dict[tuple[str, str], dict[tuple, None]] = {}
+    for contest in contests:
+        own = [(twin, f"the same code and settings as {name}") for twin, name in contest.twins.items()]
+        own += [(name, "has hardly moved from its untrained score") for name in sorted(contest.verdict.unlearned)]
+        for fact in own:
+            facts.setdefault(fact, {})[contest.dataset, contest.batch_size] = None
+    for (name, text), on in facts.items():
+        where = listed([f"{dataset} at batch {size}" for dataset, size in on])
+        notes.setdefault(name, []).insert(0, text if len(on) == len(places) else f"{text} on {where}")
+    return {name: "; ".join(texts) + "." for name, texts in notes.items()}
 
 
 def differences_note(rows: pd.DataFrame) -> str:
@@ -81,14 +90,18 @@ def settings_tables(chapter: Chapter) -> Iterator[Table]:
     body: list[list[Cell | str]] = [
         [
             name,
-            *(_shown(own[key]) for key in differing),
+            *(shown(own[key]) for key in differing),
             spelled_out({key: value for key, value in own.items() if key not in common}),
             *(whole(rows[column].max()) for column in ("g_parameters", "d_parameters")),
         ]
         for (name, rows), own in zip(arms.items(), settings, strict=True)
     ]
     equal = spelled_out(
-        {key: settings[0][key] for key in common if key not in differing and settings[0][key] is not None}
+        {
+            key: settings[0][key]
+            for key in common
+            if key not in differing and settings[0][key] not in (None, UNUSED.get(key))
+        }
     )
     caption = f"Settings that differ between the arms on {dataset}. All have: {equal}."
     yield Table(f"settings-{dataset}", caption, ["Variant", *differing, "Own settings", "G weights", "D weights"], body)

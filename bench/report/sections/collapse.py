@@ -12,6 +12,7 @@ from bench.report.analysis.wording import sentences
 from bench.report.render.cells import MISSING, ROW_TITLES, number, over_seeds, whole
 from bench.report.render.document import Cell, Table
 from bench.report.sections.chapter import Chapter, section
+from bench.store.diversity import verdict
 
 DISTANCES = {"jsd": "JSD", "emd": "EMD", "sfd": "SFD"}
 FEWEST_RUNS, RESAMPLES = 10, 2000
@@ -20,8 +21,7 @@ FEWEST_RUNS, RESAMPLES = 10, 2000
 def _split_runs(study: LoadedResults) -> pd.DataFrame:
     """Each run with its `outcome`, and the step at which it is split, if any run at its batch size collapsed."""
     runs = last_finished(study.results)
-    cases = [runs.collapsed.eq(True), runs.never_diverse.eq(True), runs.collapsed.eq(False)]
-    outcome = np.select(cases, ["collapsed", "never diverse", "no collapse"], "too short to tell")
+    outcome = [verdict(row) or "too short to tell" for row in runs.to_dict("records")]
     step = runs.collapse_step.astype(float)
     return runs.assign(outcome=outcome, split=step.fillna(step.groupby(runs.batch_size).transform("median")))
 
@@ -54,7 +54,7 @@ def collapse_tables(chapter: Chapter) -> Iterator[Table]:
     )
     caption = sentences(
         f"Pixel distances between real and generated images on {dataset},",
-        split if len(sides) > 1 else "over the whole of training: no run collapsed.",
+        split if len(sides) > 1 else "over the whole of training: the pixels show no point of collapse in any run.",
         "Mean ± standard deviation over seeds of each run's mean; a lost run counts up to its last finished length.",
     )
     header = [*ROW_TITLES[:2], "Outcome", "Seeds", *(["Median split"] if len(sides) > 1 else [])]

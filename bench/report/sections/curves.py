@@ -85,8 +85,8 @@ def timed_figures(timed: TimedCurves) -> Iterator[Picture]:
 def time_figures(chapter: Chapter) -> Iterator[Picture]:
     """Against each axis that the grid sweeps; a grid that sweeps neither gets the one against batch size."""
     study, dataset = chapter.study, chapter.dataset
-    finished = study.timings[study.timings.status == "ok"]
-    for (conditions, in_steps), rows in finished.groupby(["conditions", "in_steps"], sort=False):
+    finished = study.timings[(study.timings.status == "ok") & (study.timings.unit != "seconds")]
+    for (conditions, unit), rows in finished.groupby(["conditions", "unit"], sort=False):
         cells = rows.groupby(["variant_arm", "batch_size", "size", "length"], sort=False).train_seconds
         points = cells.agg(y="mean", low="min", high="max").reset_index()
         note = sentences("Mean and range of the finished seeds.", timed_note(conditions, rows))
@@ -96,6 +96,6 @@ def time_figures(chapter: Chapter) -> Iterator[Picture]:
             lines = Lines(longest, ("batch size", SECONDS), x_ticks=True, x_logarithmic=True, y_from_zero=True)
             yield Picture(f"time-by-batch-{dataset}", f"Training time against batch size on {dataset}. {note}", lines)
         if points["size"].nunique() > 1:
-            unit = "generator updates" if in_steps else "epochs"
+            unit = "generator updates" if unit == "steps" else unit
             lines = Lines(by_batch(points.assign(x=points["size"])), (unit, SECONDS), x_ticks=True, y_from_zero=True)
             yield Picture(f"time-by-length-{dataset}", f"Training time against {unit} on {dataset}. {note}", lines)

@@ -1,20 +1,19 @@
-"""The report's findings in plain sentences. Only a verdict of the statistics may call a variant the winner."""
+"""The findings that no test backs: on time, on ranks, and on what went wrong."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from bench.report.analysis.budgets import Budgets
 from bench.report.analysis.comparable import ComparableScores
 from bench.report.analysis.contests import Contest
 from bench.report.analysis.score_curves import Arm
-from bench.report.analysis.statistics import LEVEL, seeds_needed
 from bench.report.analysis.study import LoadedResults, keys_of
 from bench.report.analysis.wording import counted, listed, sentences
-from bench.report.render.cells import over_seeds, rounded
+from bench.report.analysis.work import Work
+from bench.report.render.cells import rounded
 from bench.report.sections.standings import ranks_across
 from bench.report.sections.trouble import troubles
-
-MOST_NAMES = 4
+from bench.report.sections.verdicts import MOST_NAMES
 
 
 def standing(study: LoadedResults) -> str:
@@ -23,84 +22,39 @@ def standing(study: LoadedResults) -> str:
     return f"Rows: {', '.join(f'{count:,} {status}' for status, count in counts.items() if count)}."
 
 
-def _evidence(contest: Contest, tested: int) -> str:
-    """Why the leader is no winner."""
-    verdict = contest.verdict
-    assert verdict.lead
-    if verdict.lead.adjusted is None:
-        fewest = min(contest.arms[name].count for name in verdict.places)
-        return f"There are too few seeds to tell: a variant has {fewest}, and a winner takes {seeds_needed()} each."
-    if verdict.lead.p <= LEVEL:
-        return (
-            f"Its lead does not survive the correction for the report's {tested} contests; "
-            f"with {seeds_needed(tested)} seeds each, a clean sweep always does."
-        )
-    close = [
-        name
-        for name in list(verdict.places)[1:]
-        if (pair := (verdict.leader, name)) not in verdict.pairs or verdict.pairs[pair].p > LEVEL
-    ]
-    return f"The seeds do not tell it apart from {listed(close, MOST_NAMES)}."
+def _best_at(budgets: Budgets, arms: Collection[Arm]) -> Iterator[str]:
+    """By the means that the table shows, among the arms that lost no seed."""
+    sign = budgets.timed.comparable.sign
+    for limit, readings in budgets.at.items():
+        whole = {arm: each.seeds for arm, each in readings.items() if arm in arms and not each.seeds.diverged}
+        if len(means := {arm: sign * seeds.mean for arm, seeds in whole.items() if seeds.mean is not None}) > 1:
+            best = min(means, key=means.__getitem__)
+            among = f", of the {len(means)} whose seeds all have a score there" if len(means) < len(arms) else ""
+            score = "≈ " * readings[best].interpolated + rounded(sign * means[best])
+            yield f"{score} at {Work.TIME.amount(limit)} ({best[0]} at batch {best[1]}{among})"
 
 
-def _outcome(contest: Contest, tested: int) -> str:
-    verdict, leader = contest.verdict, contest.verdict.leader
-    score = f"{contest.comparable.title} {over_seeds(contest.arms[leader]).text}"
-    if verdict.lead is None:
-        return f"{leader} has {score}, and no rival."
-    if verdict.winner:
-        second = list(verdict.places)[1]
-        return (
-            f"{leader} wins, with {score}; next is {second}, with {over_seeds(contest.arms[second]).text}. "
-            f"It is ahead of every rival (adjusted p = {verdict.lead.adjusted:.2g})."
-        )
-    tied = [name for name, place in verdict.places.items() if place == verdict.places[leader]]
-    if len(tied) > 1:
-        return f"no winner. In {contest.comparable.title}, {listed(tied, MOST_NAMES)} share the first place."
-    return f"no winner. {leader} ranks first, with {score}. {_evidence(contest, tested)}"
+def time_findings(budgets: Budgets, twins: Collection[Arm], asked: bool, say_which: bool) -> Iterator[str]:
+    """Each verdict has its own check at equal time, so the best scores are given across batch sizes, or if `asked`.
 
-
-def contest_findings(contests: Sequence[Contest], dataset: str) -> Iterator[str]:
-    tested = sum(bool(each.verdict.lead and each.verdict.lead.adjusted is not None) for each in contests)
-    own = [contest for contest in contests if contest.dataset == dataset]
-    protocols = Counter(comparable.metric for comparable in {contest.comparable for contest in own})
-    for contest in own:
-        protocol = f" ({contest.comparable.on(dataset).protocol})" if protocols[contest.comparable.metric] > 1 else ""
-        absent = [name for name in contest.arms if name not in contest.verdict.places]
-        yield sentences(
-            f"At {contest.terms}{protocol}: {_outcome(contest, tested)}",
-            f"Not compared, since every run failed: {listed(absent, MOST_NAMES)}." if absent else "",
-        )
-
-
-def _lowest(medians: dict[Arm, float | None], sign: int) -> tuple[str, float] | None:
-    known = {arm: median for arm, median in medians.items() if median is not None}
-    if not known:
-        return None
-    best = sign * min(sign * median for median in known.values())
-    names = [f"{variant} at batch {size}" for (variant, size), median in known.items() if median == best]
-    return listed(names, 1), best
-
-
-def time_findings(budgets: Budgets, say_which: bool) -> Iterator[str]:
-    """`say_which` adds the protocol and the conditions, where a data set has several."""
+    `say_which` adds the protocol and the conditions, where a data set has several.
+    """
     timed, comparable = budgets.timed, budgets.timed.comparable
-    if len(timed.arms) < 2:
+    if len(arms := [arm for arm in timed.arms if arm not in twins]) < 2:
         return
-    within: dict[tuple[str, float, int], str] = {}
-    for limit, arms in budgets.within.items():
-        if lead := _lowest({arm: seeds.median(comparable.sign) for arm, seeds in arms.items()}, comparable.sign):
-            seen = sum(bool(seeds.count) for seeds in arms.values())
-            among = f"; {seen} of {len(arms)} arms had a score by then" if seen < len(arms) else ""
-            within.setdefault((*lead, seen), f"{rounded(lead[1])} within {limit:,g} s ({lead[0]}{among})")
-    first = _lowest({arm: seeds.median() for arm, seeds in budgets.reaching.items()}, 1)
-    if within or first:
+    texts = []
+    if (asked or len({size for _, size in arms}) > 1) and (bests := list(_best_at(budgets, arms))):
+        texts.append(f"At equal training time, the best mean {comparable.title} is {listed(bests)}.")
+    if first := budgets.first(arms):
+        seconds = rounded(budgets.reaching[first].by.median() or 0)
+        texts.append(
+            f"By training time, the first to reach {comparable.title} {budgets.target:,g} is {first[0]} at batch "
+            f"{first[1]}, within {seconds} s."
+        )
+    if texts:
         yield sentences(
-            f"By training time, the best median {comparable.title} is {listed(list(within.values()))}."
-            if within
-            else "",
-            f"First to {comparable.title} {budgets.target:,g}: {first[0]}, in {rounded(first[1])} s." if first else "",
-            "These orders are not tested.",
+            *texts,
+            "This is not tested.",
             f"Scored with {comparable.protocol}." if say_which else "",
             timed.note if say_which or timed.contended else "",
         )
@@ -110,16 +64,31 @@ def rank_findings(comparable: ComparableScores, contests: Sequence[Contest]) -> 
     for (batch_size, length), arms in ranks_across(contests).items():
         means = {name: sum(own.values()) / len(own) for name, own in arms.items()}
         best = [name for name, mean in means.items() if mean == min(means.values())]
+        own = [contest for contest in contests if (contest.batch_size, contest.length) == (batch_size, length)]
         yield (
-            f"At batch {batch_size}, {length}, the best mean rank in {comparable.title} "
+            f"At equal {own[0].work.title}, after {length} at batch {batch_size}, "
+            f"the best mean rank in {comparable.title} "
             f"over {len(arms[best[0]])} data sets is {means[best[0]]:.2f} of {len(arms)}, "
             f"by {listed(best, MOST_NAMES)}. This is not tested."
         )
 
 
-def trouble_findings(study: LoadedResults) -> Iterator[str]:
+def measure_findings(contests: Sequence[Contest]) -> Iterator[str]:
+    """What the scores of earlier releases cannot show."""
+    if names := list({contest.dataset: None for contest in contests if contest.comparable.metric == "matched"}):
+        yield (
+            f"Some runs on {listed(names, MOST_NAMES)} lack the distance to the true mixture, so all are ranked by "
+            "the matched share. That puts one sharp mode above all modes slightly blurred. "
+            "Running the grid again adds the distance."
+        )
+    known = {contest.dataset for contest in contests if contest.rows.untrained.notna().any()}
+    if names := list({contest.dataset: None for contest in contests if contest.dataset not in known}):
+        yield f"Runs on {listed(names, MOST_NAMES)} have no untrained score, so any that hardly learnt go unflagged."
+
+
+def trouble_findings(study: LoadedResults, contests: Sequence[Contest]) -> Iterator[str]:
     kinds: dict[str, Counter[str]] = defaultdict(Counter)
-    for trouble in troubles(study):
+    for trouble in troubles(study, contests):
         kinds[trouble.kind][trouble.run[1]] += 1
     for kind, variants in kinds.items():
         names = [f"{name} ({count})" for name, count in variants.most_common()]

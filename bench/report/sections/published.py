@@ -1,10 +1,15 @@
-"""Figures from the literature. They get tables of their own, and never meet a measured score."""
+"""Figures from the literature. They get tables of their own, and meet a measured score only under the same protocol."""
 
 from collections.abc import Iterator
 
-from bench.report.analysis.study import LoadedResults
-from bench.report.render.cells import MISSING, number
+from bench.report.analysis.comparable import comparable_scores
+from bench.report.analysis.seeds import tally
+from bench.report.analysis.settings import settings_of
+from bench.report.analysis.study import CELL, LoadedResults
+from bench.report.analysis.wording import sentences
+from bench.report.render.cells import LEGEND, MISSING, ROW_TITLES, number, over_seeds, whole
 from bench.report.render.document import Cell, Table
+from bench.store.protocol import STANDARD_WEIGHTS
 
 DATASETS = "mnist", "fashion-mnist", "cifar10", "celeba"
 LUCIC, KIM = "Lucic et al. 2018", "Kim et al. 2020"
@@ -41,6 +46,41 @@ MODES_CAPTION = (
 )
 
 
+STUDIOGAN = "StudioGAN, best checkpoint"
+RECIPES = {
+    ("sngan", "resnet", False): (16.77, "100,000 generator updates", "Mimicry"),
+    ("sngan-projection", "resnet", True): (9.01, "100,000 generator updates", STUDIOGAN),
+    ("biggan", "biggan", True): (4.16, "100,000 generator updates", STUDIOGAN),
+    ("stylegan2-ada", "stylegan2", True): (2.31, "62 million images", STUDIOGAN),
+    ("r3gan", "r3gan", True): (1.96, MISSING, "Huang et al. 2025, second-hand from leaderboards"),
+    ("flow-matching", "unet", False): (2.07, "1,800 epochs", "facebookresearch/flow_matching, 50 evaluations"),
+}
+"""FID on CIFAR-10, by the label in the shipped grid, the architecture, and whether it uses the classes."""
+RECIPE_SAMPLES = 50_000
+RECIPES_CAPTION = (
+    "FID on CIFAR-10 beside the published figure. Both take the standard Inception weights, and 50,000 samples "
+    "against the 50,000 training images. A row is matched by its label, its architecture and its use of classes, "
+    "so compare the lengths, and any setting that you changed."
+)
+
+
+def _recipe_tables(study: LoadedResults) -> Iterator[Table]:
+    scores = study.scores[(study.scores.dataset == "cifar10") & (study.scores.reference == "train")]
+    scores = scores[(scores.weights == STANDARD_WEIGHTS) & (scores.features == "inception")]
+    scores = scores[(scores.fake_samples == RECIPE_SAMPLES) & (scores.real_samples == RECIPE_SAMPLES)]
+    rows: list[list[Cell | str]] = []
+    for comparable in comparable_scores(scores, ["fid"]):
+        for (_, name, size, length), own in comparable.final(study).groupby(CELL, sort=False):
+            settings = settings_of(own)[0]
+            key = own.variant.iloc[0], settings["architecture"], settings["conditioning"] != "none"
+            if recipe := RECIPES.get(key):
+                ours = [over_seeds(tally(own, [], column)[()]) for column in ("value", "best")]
+                rows.append([name, whole(size), length, *ours, number(recipe[0], "g"), *recipe[1:]])
+    if rows:
+        header = [*ROW_TITLES, "FID at the end", "Best FID", "Published FID", "Published length", "Published by"]
+        yield Table("published-recipes", sentences(RECIPES_CAPTION, LEGEND), header, rows)
+
+
 def _cell(score: tuple[float, float] | None) -> Cell | str:
     return Cell(f"{score[0]} ± {score[1]}", {"mean": score[0], "sd": score[1]}) if score else MISSING
 
@@ -69,4 +109,4 @@ def _modes_tables(datasets: set[str]) -> Iterator[Table]:
 def published_tables(study: LoadedResults) -> list[Table]:
     """For those of the study's data sets that have any."""
     datasets = set(study.results.dataset)
-    return [*_fid_tables(datasets), *_modes_tables(datasets)]
+    return [*_recipe_tables(study), *_fid_tables(datasets), *_modes_tables(datasets)]

@@ -5,19 +5,26 @@ from dataclasses import replace
 
 import pandas as pd
 
-from bench.report.analysis.comparable import ComparableScores, comparable_scores
+from bench.report.analysis.comparable import ON_MIXTURES, ComparableScores, comparable_scores
 from bench.report.analysis.contests import Contest
 from bench.report.analysis.seeds import tally
 from bench.report.analysis.statistics import seeds_needed
 from bench.report.analysis.study import ROW, LoadedResults
 from bench.report.analysis.wording import sentences
-from bench.report.render.cells import LEGEND, MISSING, ROW_TITLES, over_seeds, pivot, whole
+from bench.report.render.cells import LEGEND, MISSING, ROW_TITLES, over_seeds, pivot, rounded, whole
 from bench.report.render.document import Cell, Table
 from bench.report.sections.arms import differences_note, tuning_note
 from bench.report.sections.chapter import Chapter, section
+from bench.report.sections.cost import sampling_cells
+from bench.report.sections.verdicts import budget_note
 
 UPDATES = "Generator updates"
+REAL = "real samples"
 CAVEATS = {
+    "hellinger": "It is the distance to the true mixture, from 0 to 1, and rises with both blur and lost modes.",
+    "modes_covered": "A mode counts if it has a fifth of its due share of the samples, which noise does not reach.",
+    "class_accuracy": "It is the share of samples that a classifier of real data puts into the class asked for.",
+    "intra_fid": "It is the mean over the classes of the distance between their generated and their real images.",
     "matched": "It is the share of samples near a mode, with no mode counted beyond its share of the data.",
     "modes": "A smear that touches every mode scores well too.",
     "high_quality": "It is the share of samples near a mode, so a generator that keeps one mode scores well too.",
@@ -33,17 +40,37 @@ def _updates(rows: pd.DataFrame, keys: Sequence[str]) -> dict[tuple, Cell]:
     return cells
 
 
+def _joined(cells: dict[str, Cell]) -> Cell:
+    """One for each data set, in one cell."""
+    texts = [cell.text for cell in cells.values()]
+    numbers = {dataset: cell.order for dataset, cell in cells.items()}
+    return Cell(" / ".join(texts if len(set(texts)) > 1 else texts[:1]), numbers)
+
+
 def _by_dataset(name: str, caption: str, rows: pd.DataFrame, cells: dict[tuple, Cell]) -> Table:
-    """Variants by data sets, and then the generator updates behind each column."""
-    datasets, updates = list(rows.dataset_arm.unique()), _updates(rows, [*ROW, "dataset_arm"])
-    table = pivot(name, caption, ROW_TITLES, cells)
-    body = []
-    for key, row in zip(dict.fromkeys(key[:-1] for key in cells), table.rows, strict=True):
-        counts = [updates.get((*key, dataset), Cell(MISSING)) for dataset in datasets]
-        numbers = {dataset: count.order for dataset, count in zip(datasets, counts, strict=True)}
-        texts = [count.text for count in counts]
-        body.append([*row, Cell(" / ".join(texts if len(set(texts)) > 1 else texts[:1]), numbers)])
-    return replace(table, header=[*table.header, UPDATES], rows=body)
+    """Variants by data sets, and then the generator updates behind each column.
+
+    Beside a model that takes several passes for a sample, the cost of a sample follows, since that is the trade.
+    """
+    costs = {
+        dataset: {(*key, UPDATES): cell for key, cell in _updates(own, ROW).items()}
+        | (sampling_cells(own) if rows.network_evaluations.max() > 1 else {})
+        for dataset, own in rows.groupby("dataset_arm", sort=False)
+    }
+    table, titles = pivot(name, caption, ROW_TITLES, cells), {key[-1]: None for own in costs.values() for key in own}
+    body = [
+        [*row, *(_joined({on: own.get((*key, title), Cell(MISSING)) for on, own in costs.items()}) for title in titles)]
+        for key, row in zip(dict.fromkeys(key[:-1] for key in cells), table.rows, strict=True)
+    ]
+    return replace(table, header=[*table.header, *titles], rows=body)
+
+
+def _real_rows(comparable: ComparableScores, table: Table) -> Iterator[list[Cell | str]]:
+    """On a mixture, where the score of real samples is the best that a generator can have."""
+    floors = [comparable.floor(dataset) for dataset in table.header[len(ROW_TITLES) :]]
+    if comparable.metric in ON_MIXTURES and any(floor is not None for floor in floors):
+        cells = [MISSING if floor is None else Cell(rounded(floor), {"mean": floor}) for floor in floors]
+        yield [REAL, MISSING, MISSING, *cells]
 
 
 def _verdict_note(contests: Sequence[Contest]) -> str:
@@ -70,20 +97,25 @@ def headline_tables(
             f"{comparable.heading}, at the end of training: {comparable.protocol}.",
             LEGEND,
             CAVEATS.get(comparable.metric, ""),
+            budget_note(held),
             _verdict_note(held),
             differences_note(rows),
             tuning_note(study, rows),
             comparable.floors(study),
         )
-        yield replace(_by_dataset(f"{comparable.metric}-final", caption, rows, cells), main=True)
+        table = _by_dataset(f"{comparable.metric}-final", caption, rows, cells)
+        yield replace(table, rows=[*table.rows, *_real_rows(comparable, table)], main=True)
 
 
-def best_tables(study: LoadedResults, headlines: Sequence[ComparableScores]) -> Iterator[Table]:
+def best_tables(
+    study: LoadedResults, headlines: Sequence[ComparableScores], contests: Sequence[Contest]
+) -> Iterator[Table]:
     for comparable in headlines:
         if (rows := comparable.final(study)).best.isna().all():
             continue
         caption = sentences(
             f"{comparable.heading}, at each run's best evaluation: {comparable.protocol}.",
+            budget_note([contest for contest in contests if contest.comparable is comparable]),
             "The score itself chose the evaluation, so this is optimistic, and no winner is declared on it.",
             LEGEND,
             differences_note(rows),

@@ -1,7 +1,9 @@
 """Figures from the runs' own folders: samples beside real ones, samples over training, and weight histograms."""
 
+import json
 import math
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,7 +15,7 @@ from PIL import Image
 from bench.errors import InputError
 from bench.report.analysis.study import LoadedResults
 from bench.report.analysis.wording import counted
-from bench.report.render.canvas import LINE, Canvas
+from bench.report.render.canvas import LETTER, LINE, Canvas
 from bench.report.render.document import Part, Picture
 from bench.report.sections.chapter import Chapter, section
 from bench.report.sections.histories import MOST_PANELS, history_figures
@@ -21,9 +23,10 @@ from bench.store.plan import real_sheet
 from bench.store.record import Histogram
 from bench.store.run_folder import RunFolder
 
-WHICH = "the lowest seed among those that got furthest, never the best"
+WHICH = "the lowest seed among those that got furthest, whatever its score"
 COLUMNS, STAGES, MOST_ROWS = 5, 6, 8
 LARGEST_SHEET = 512
+LONGEST_CLASS = 20
 Tile = tuple[str, Path]
 
 
@@ -47,33 +50,52 @@ def _shown_runs(study: LoadedResults) -> list[Shown]:
     ]
 
 
-def _read_sheet(path: Path, corner: bool) -> np.ndarray:
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
     try:
         with Image.open(path) as file:
-            sheet = file.convert("RGB")
-    except OSError as error:
+            yield file
+    except (OSError, ValueError) as error:
         raise InputError(f"{path}: damaged ({error}); delete it") from None
+
+
+def _classes(path: Path) -> list[str]:
+    """The names of a conditional sheet's rows."""
+    with _opened(path) as file:
+        return [str(name) for name in json.loads(file.info.get("classes", "[]"))]
+
+
+def _read_sheet(path: Path, corner: bool) -> np.ndarray:
+    """`corner` keeps a quarter, or of a sheet by classes the left half."""
+    with _opened(path) as file:
+        sheet = file.convert("RGB")
     if corner:
-        sheet = sheet.crop((0, 0, sheet.width // 2, sheet.height // 2))
-    sheet.thumbnail((LARGEST_SHEET, LARGEST_SHEET))
+        sheet = sheet.crop((0, 0, sheet.width // 2, sheet.height if _classes(path) else sheet.height // 2))
+    sheet.thumbnail((LARGEST_SHEET, LARGEST_SHEET * sheet.height // sheet.width))
     return np.asarray(sheet)
 
 
 def _draw_tiles(rows: list[tuple[str, list[Tile]]], side: float, corner: bool, canvas: Canvas) -> Figure:
-    """Rows of titled sheets, each row under a heading if it has one. Distances are in inches."""
+    """Rows of titled sheets, each under a heading if it has one, and beside its classes. Distances are in inches."""
     titles = [[canvas.wrapped(title, side) for title, _ in tiles] for _, tiles in rows]
-    width = max(len(tiles) for _, tiles in rows) * (side + 0.08) + 0.08
+    classes = [[canvas.shortened(name, LONGEST_CLASS) for name in _classes(tiles[0][1])] for _, tiles in rows]
+    margin = 0.08 + max((LETTER * len(name) + 0.1 for names in classes for name in names), default=0)
+    width = max(len(tiles) for _, tiles in rows) * (side + 0.08) + margin
     headings = [canvas.wrapped(heading, width - 0.5) for heading, _ in rows]
     figure = Figure()
     ax, top = figure.add_axes((0, 0, 1, 1)), 0.0
-    for heading, texts, (_, tiles) in zip(headings, titles, rows, strict=True):
+    for heading, texts, names, (_, tiles) in zip(headings, titles, classes, rows, strict=True):
         ax.text(0.08, top + 0.06, heading, va="top", fontsize=9)
         top += 0.1 + LINE * (len(heading.splitlines()) + max(len(text.splitlines()) for text in texts))
-        for index, (text, (_, path)) in enumerate(zip(texts, tiles, strict=True)):
-            left = 0.08 + index * (side + 0.08)
+        sheets = [_read_sheet(path, corner) for _, path in tiles]
+        heights = [side * sheet.shape[0] / sheet.shape[1] for sheet in sheets]
+        for index, (text, sheet, height) in enumerate(zip(texts, sheets, heights, strict=True)):
+            left = margin + index * (side + 0.08)
             ax.text(left + side / 2, top - 0.04, text, ha="center", va="bottom")
-            ax.imshow(_read_sheet(path, corner), extent=(left, left + side, top + side, top), interpolation="none")
-        top += side
+            ax.imshow(sheet, extent=(left, left + side, top + height, top), interpolation="none")
+        for index, name in enumerate(names):
+            ax.text(margin - 0.05, top + heights[0] * (index + 0.5) / len(names), name, ha="right", va="center")
+        top += max(heights)
     ax.set(xlim=(0, width), ylim=(top + 0.08, 0))
     ax.set_axis_off()
     figure.set_size_inches(width, top + 0.08)
@@ -87,6 +109,12 @@ def _subject(study: LoadedResults) -> tuple[str, str]:
     return "samples", "Samples from fixed noise"
 
 
+def _tiled(name: str, caption: str, tiles: list[Tile]) -> Picture:
+    columns = math.ceil(len(tiles) / math.ceil(len(tiles) / COLUMNS))
+    rows = [("", tiles[start : start + columns]) for start in range(0, len(tiles), columns)]
+    return Picture(name, caption, partial(_draw_tiles, rows, 2.0, False), _classes(tiles[0][1]))
+
+
 def sample_figures(study: LoadedResults, dataset: str, batch_size: int) -> Iterator[Picture]:
     """Of a study with that one batch size. A folder without its runs has no sheets to show."""
     runs = [run for run in _shown_runs(study) if run.folder.sheet(run.d_steps).exists()]
@@ -94,15 +122,20 @@ def sample_figures(study: LoadedResults, dataset: str, batch_size: int) -> Itera
         return
     lengths = {run.length for run in runs}
     first, (name, subject) = study.results.iloc[0], _subject(study)
-    tiles = [("real", path) for path in [real_sheet(Path(first.path), first.data_hash)] if path.exists()]
+    real = real_sheet(Path(first.path), first.data_hash)
+    tiles = [("real", path) for path in (real, real.with_stem(f"{real.stem}-classes")) if path.exists()]
     for run in runs:
         title = f"{run.variant}, seed {run.seed}" + (f", {run.length}" if len(lengths) > 1 else "")
         tiles.append((title, run.folder.sheet(run.d_steps)))
-    columns = math.ceil(len(tiles) / math.ceil(len(tiles) / COLUMNS))
-    rows = [("", tiles[start : start + columns]) for start in range(0, len(tiles), columns)]
     after = f", after {runs[0].length}" if len(lengths) == 1 else ""
     caption = f"{subject} on {dataset}, batch {batch_size}{after}. Each is {WHICH}."
-    yield Picture(f"{name}-{dataset}-batch-{batch_size}", caption, partial(_draw_tiles, rows, 2.0, False))
+    by_class = [tile for tile in tiles if _classes(tile[1])]
+    mixed = [tile for tile in tiles if tile not in by_class]
+    if any(title != "real" for title, _ in mixed) or (mixed and by_class[0][0] != "real"):
+        yield _tiled(f"{name}-{dataset}-batch-{batch_size}", caption, mixed)
+    if any(title != "real" for title, _ in by_class):
+        caption += " Each row shows the class that was asked for."
+        yield _tiled(f"{name}-by-class-{dataset}-batch-{batch_size}", caption, by_class)
 
 
 def _draw_weights(histograms: dict[str, Histogram], canvas: Canvas) -> Figure:

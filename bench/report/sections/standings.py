@@ -17,16 +17,23 @@ from bench.report.render.document import Cell, Part, Table
 from bench.report.sections.arms import tuning_note
 from bench.report.sections.chapter import Chapter, section
 from bench.report.sections.curves import step_figures
+from bench.report.sections.verdicts import budget_note
 
 MOST_PAIRS = 45
 """Beyond this, the pairs are only in CSV."""
+SIGNED = {"kid", "fid_infinity"}
+SHARES = {"hellinger", "matched", "high_quality", "class_coverage", "class_accuracy", "gan_train", "authenticity"}
+SHARES |= {"precision", "recall", "coverage", "copies"}
 TEST = f"an exact rank test over seeds, at a false discovery rate of {LEVEL:.0%} over all the pairs in the report"
 
 
-def _interval(seeds: Seeds) -> Cell:
+def _interval(seeds: Seeds, metric: str) -> Cell:
+    """Cut off where the score ends. Only the unbiased estimates can be negative."""
     if seeds.mean is None or len(seeds.values) < 2:
         return Cell(MISSING, {"low": None, "high": None})
     low, high = (seeds.mean + side * margin(seeds.values) for side in (-1, 1))
+    low = low if metric in SIGNED else max(low, 0)
+    high = min(high, 1) if metric in SHARES else high
     text = f"{rounded(low, seeds.mean)} to {rounded(high, seeds.mean)}"
     return Cell(text, {"low": low, "high": high}, partial=bool(seeds.diverged))
 
@@ -50,7 +57,7 @@ def _standing_rows(contest: Contest) -> Iterator[list[Cell | str]]:
             contest.length,
             whole(numbers.get(name)),
             over_seeds(seeds, bold=name == verdict.winner),
-            _interval(seeds),
+            _interval(seeds, contest.comparable.metric),
             number(seeds.median(contest.comparable.sign)),
             _spans(behind) or ("too few seeds" if untested else "none" if claims else MISSING),
         ]
@@ -65,6 +72,9 @@ def standings_table(comparable: ComparableScores, contests: Sequence[Contest]) -
         LEGEND,
         f"The interval is Student's, for that mean. “Ahead of” lists the numbers that a variant beats by {TEST}.",
         "A winner, in bold, must also pass a correction for the number of data sets and batch sizes.",
+        "In an ablation, only the comparisons with the baseline are tested."
+        * any(not each.tested for each in contests),
+        budget_note(contests),
     )
     header = [*ROW_TITLES, "No.", comparable.title, f"{1 - LEVEL:.0%} interval", "Median", "Ahead of"]
     rows = [row for contest in contests for row in _standing_rows(contest)]
@@ -73,6 +83,7 @@ def standings_table(comparable: ComparableScores, contests: Sequence[Contest]) -
 
 def _pair_row(contest: Contest, pair: tuple[str, str], claim: Claim) -> list[Cell | str]:
     verdict = "ahead" if claim.holds else "ahead, as the winner" if contest.verdict.is_ahead(*pair) else "not shown"
+    verdict = "no finding: one hardly learnt" if contest.verdict.unlearned & {*pair} else verdict
     return [
         *pair,
         whole(contest.batch_size),
@@ -88,8 +99,9 @@ def pair_tables(comparable: ComparableScores, contests: Sequence[Contest]) -> It
     dataset = contests[0].dataset
     rows = [_pair_row(contest, *item) for contest in contests for item in contest.verdict.pairs.items()]
     if rows:
-        caption = (
-            f"Every pair of variants on {dataset}, compared in {comparable.title} ({comparable.protocol}) by {TEST}."
+        caption = sentences(
+            f"Every pair of variants on {dataset}, compared in {comparable.title} ({comparable.protocol}) by {TEST}.",
+            budget_note(contests),
         )
         header = ["Variant", "Rival", *ROW_TITLES[1:], "p", "Adjusted p", "Verdict"]
         yield Table(f"pairs-{comparable.metric}-{dataset}", caption, header, rows, csv_only=len(rows) > MOST_PAIRS)
@@ -139,6 +151,7 @@ def rank_tables(study: LoadedResults, comparable: ComparableScores, contests: Se
             f"Ranks across data sets by {comparable.title} ({comparable.protocol});",
             "1 is best, and diverged seeds rank worst.",
             "They describe these runs and are no test.",
+            budget_note(contests),
             f"Left out where a data set lacks them: {listed(list(absent))}." if absent else "",
             tuning_note(study, study.final[study.final.dataset_arm.isin(datasets)]),
         )

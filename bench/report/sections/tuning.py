@@ -7,6 +7,7 @@ import pandas as pd
 
 from bench.report.analysis.comparable import ComparableScores, comparable_scores
 from bench.report.analysis.seeds import Seeds, tally
+from bench.report.analysis.settings import settings_of, spelled_out, varying
 from bench.report.analysis.statistics import expected_best
 from bench.report.analysis.study import ROW, LoadedResults
 from bench.report.analysis.timing import timed_note
@@ -14,7 +15,6 @@ from bench.report.analysis.wording import listed, sentences
 from bench.report.render.cells import LEGEND, MISSING, ROW_TITLES, number, over_seeds, whole
 from bench.report.render.document import Cell, Picture, Table
 from bench.report.render.lines import Lines
-from bench.report.sections.arms import settings_of, spelled_out, varying
 from bench.report.sections.chapter import Chapter, section
 from bench.report.sections.curves import SECONDS
 from bench.store.metrics import METRICS
@@ -98,13 +98,14 @@ def _table(study: LoadedResults, comparable: ComparableScores, trials: pd.DataFr
 
 @section("Tuning", 40)
 def tuning_parts(chapter: Chapter) -> Iterator[Table | Picture]:
-    """By the score that chose the winner. On points, results without a matched share were tuned by the reverse KL."""
+    """By the score that chose the winner. Of several on points, that is the first that most trials have."""
     study, dataset = chapter.study, chapter.dataset
     if (search := study.search) is None:
         return
-    for comparable in comparable_scores(
-        search.scores, [m.name for m in METRICS.values() if m.tunes]
-    ) or comparable_scores(search.scores, ["reverse_kl"]):
+    counts = search.scores.groupby("metric").run_id.nunique()
+    # Earlier releases tuned on points by the last two.
+    names = [*(metric.name for metric in METRICS.values() if metric.tunes), "matched", "reverse_kl"]
+    for comparable in comparable_scores(search.scores, [max(names, key=lambda name: counts.get(name, 0))]):
         if (trials := comparable.valued(search.results)).value.notna().any():
             yield _table(study, comparable, trials, dataset)
             yield from _figures(search, comparable, trials, dataset)

@@ -13,7 +13,7 @@ from bench.report.analysis.seeds import Seeds
 from bench.report.render import latex
 from bench.report.render.canvas import palette
 from bench.report.render.cells import over_seeds
-from bench.report.render.document import Findings, Heading, Table, plain, with_file_names
+from bench.report.render.document import Finding, Findings, Heading, Table, plain, with_file_names
 from bench.report.render.fonts import fonts_for
 from bench.report.render.html import as_html
 from bench.report.render.markdown import markdown, terminal
@@ -37,7 +37,12 @@ class Page(HTMLParser):
 
 
 def parts(text):
-    return [Heading(text, 1), text, Findings(text, [text]), Table("t", text, [text], [[text]])]
+    return [
+        Heading(text, 1),
+        text,
+        Findings(text, [Finding(text, [text])]),
+        Table("t", text, [text], [[text]], notes={text: text}),
+    ]
 
 
 def from_markdown(text):
@@ -48,20 +53,20 @@ def from_markdown(text):
 def test_text_stays_text_in_markdown(text):
     page = from_markdown(text)
     assert page.tags == from_markdown("word").tags
-    assert list(filter(None, page.texts)) == [plain(text)] * 7
+    assert list(filter(None, page.texts)) == [*[plain(text)] * 8, plain(f"{text}: {text}")]
 
 
 @given(TEXT)
 def test_text_stays_text_in_html(text):
     page = Page(as_html(parts(text), {}))
     assert page.tags == Page(as_html(parts("word"), {})).tags
-    assert page.texts.count(plain(text)) == 7
+    assert page.texts.count(plain(text)) == 8
 
 
 @given(TEXT)
 @example("\t=1+1")
 def test_text_stays_text_in_a_spreadsheet(text):
-    (title,), (cell,) = csv.reader(io.StringIO(as_csv(parts(text)[-1]).decode("utf-8-sig")))
+    (title, _), (cell, note) = csv.reader(io.StringIO(as_csv(parts(text)[-1]).decode("utf-8-sig")))
     assert title == cell
     assert cell in (plain(text), f"'{plain(text)}")
     assert cell[0] not in "=+-@\t\r"

@@ -24,21 +24,44 @@ def winners(variant, trial, scores, **keys):
     return seeds(variant, scores, settings={"lr": 0.1 * (trial + 1)}, role="winner", trial=trial, **keys)
 
 
-def test_equal_time_takes_each_seeds_last_evaluation_and_never_only_the_quick_seeds():
-    quick, slow = Report(simulate("r", RACE), seconds=(21, 35, 99, 100)).rows("equal-time-fid-mnist")
-    assert quick[2:] == ["70.0 ± 14.1 (n=2)", *["52.0 ± 2.8 (n=2)"] * 3, "33.0"]
-    assert slow[2:6] == [*["– (1 failed)"] * 2, "20.0 ± 14.1 (n=2, 1 failed)", "10.0 (1 of 2, 1 failed)"]
+def test_equal_time_is_interpolated_and_never_carries_a_score_beyond_its_evaluation():
+    quick, slow = Report(simulate("r", RACE), seconds=(21, 35 * 2**0.5, 100)).rows("equal-time-fid-mnist")
+    assert quick[2:] == ["65.0 ± 7.1 (n=2)", "ended", "ended", "31.5"]
+    # Halfway on logarithmic axes: the geometric means of 40 and 20, and of 44 and 30.
+    assert slow[2] == "–"
+    assert slow[3] == "≈ 32.3 ± 5.7 (n=2, 1 failed)"
+    assert slow[4] == "ended"
 
 
 def test_seeds_that_never_reach_the_target_are_the_slowest():
-    folder = simulate("r", RACE)
-    assert Report(folder, target=50).rows("time-to-target-fid-mnist") == [
+    assert Report(simulate("r", RACE), target=50).rows("time-to-target-fid-mnist") == [
         ["quick", "32", "not reached", "1 of 2"],
-        ["slow", "32", "35.0", "2 of 2, 1 failed"],
+        ["slow", "32", "at most 35.0", "2 of 2, 1 failed"],
     ]
-    findings = Report(folder).findings
-    assert "52.0 within 33 s (quick at batch 32; 1 of 2 arms had a score by then)" in findings
-    assert "First to FID 36: slow at batch 32, in 70.0 s" in findings
+
+
+def test_an_arm_is_first_to_a_target_only_if_the_others_are_known_to_be_later():
+    folder = simulate("r", [Run("a", 0, (90, 50, 40)), Run("b", 0, (45, 30), pace=25)])
+    unknown, known = Report(folder, target=50), Report(folder, target=40)
+    assert unknown.column("time-to-target-fid-mnist", "Median seconds") == ["10.0 to 20.0", "at most 25.0"]
+    assert "first to reach" not in unknown.findings + known.findings
+    assert "the first to reach FID 30 is b at batch 32, within 50.0 s" in Report(folder, target=30).findings
+    folder = simulate("s", [Run("a", 0, (90, 50)), Run("b", 0, (60, 30), pace=25)])
+    assert "the first to reach FID 50 is a at batch 32, within 20.0 s" in Report(folder, target=50).findings
+
+
+def test_one_evaluation_gives_no_time_to_a_target_and_the_default_target_is_reached():
+    once = Report(simulate("once", [Run("a"), Run("b", pace=20)]))
+    assert not [name for name in once.tables if name.startswith(("time-to", "equal-time"))]
+    assert "first to" not in once.findings.lower()
+    report = Report(simulate("r", [Run("a", seed, (90, score)) for seed, score in enumerate([10, 20, 30, 40])]))
+    assert report.rows("time-to-target-fid-mnist") == [["a", "32", "10.0 to 20.0", "3 of 4"]]
+
+
+def test_the_best_score_at_a_time_is_the_one_in_the_table():
+    report = Report(simulate("r", [Run("a", 0, (90, 50)), Run("a", 0, (70, 60), batch_size=64)]))
+    assert report.rows("equal-time-fid-mnist")[1][2:4] == ["70.0 (n=1)", "60.0 (n=1)"]
+    assert "FID is 70.0 at 10 s (a at batch 64) and 50.0 at 20 s (a at batch 32)" in report.findings
 
 
 def test_a_curve_is_the_median_and_ends_when_half_the_seeds_have_diverged():

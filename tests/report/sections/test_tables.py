@@ -2,10 +2,9 @@ import shutil
 from math import nan
 
 import numpy as np
-import pandas as pd
 import pytest
 from report.reading import Report
-from report.simulated import Run, seeds, simulate
+from report.simulated import Run, edited, seeds, simulate
 from scipy.stats import spearmanr
 
 from bench.report.analysis.seeds import Seeds
@@ -33,7 +32,7 @@ def test_a_cell_counts_the_seeds_that_were_lost(given, text):
 def test_only_the_standard_weights_earn_the_name_fid():
     assert metric_title("fid", "inception", STANDARD_WEIGHTS) == "FID"
     assert metric_title("fid", "inception", "12345678" * 8) == "FD (inception, other weights 12345678)"
-    assert metric_title("fid", "dinov2", "1") == "FD (dinov2)"
+    assert metric_title("fid", "dinov2", "1") == "FD (DINOv2, weights 1)"
 
 
 def test_the_headline_averages_over_seeds_alone_and_names_what_differs():
@@ -82,7 +81,7 @@ def test_contests_on_other_data_sets_count_against_a_winner():
     draw = seeds("a", LOW, dataset="other") + seeds("b", [10.5, 11.5, 12.5, 13.5], dataset="other")
     report = Report(simulate("r", seeds("a", LOW[:4]) + seeds("b", HIGH[:4]) + draw))
     assert not report.bold
-    assert "does not survive the correction for the report's 2 contests; with 5 seeds" in report.findings
+    assert "does not survive the correction for the report's 2 comparisons; with 5 seeds" in report.findings
 
 
 def test_lost_runs_are_counted_everywhere():
@@ -124,7 +123,8 @@ def test_a_run_in_two_folders_is_one_seed_and_namesakes_are_told_apart():
 
 
 def test_a_run_that_was_timed_twice_is_one_seed_with_two_times():
-    report = Report(simulate("cpu", [Run("a")]), simulate("gpu", [Run("a", pace=2, device="gpu", contended=True)]))
+    folders = simulate("cpu", [Run("a")]), simulate("gpu", [Run("a", pace=2, device="gpu", contended=True)])
+    report = Report(*folders, target=50)
     assert report.column("fid-final", "mnist") == ["50.0 (n=1)"]
     assert [report.rows(name) for name in ("time-mnist", "time-mnist-2", "throughput-mnist")] == [
         [["a", "32", "10.0 (n=1)"]],
@@ -132,7 +132,7 @@ def test_a_run_that_was_timed_twice_is_one_seed_with_two_times():
         [["a", "32", "320.0 (n=1)"]],
     ]
     assert "Timed on gpu" in report.tables["time-to-target-fid-mnist-2"].caption
-    assert report.column("time-to-target-fid-mnist-2", "Median seconds") == ["2.00 †"]
+    assert report.column("time-to-target-fid-mnist-2", "Median seconds") == ["at most 2.00 †"]
 
 
 def test_ranks_across_data_sets_leave_out_a_variant_that_one_lacks():
@@ -149,15 +149,17 @@ def test_ranks_across_data_sets_leave_out_a_variant_that_one_lacks():
 
 def test_runs_that_never_collapse_are_split_at_the_median_of_those_that_did():
     runs = [Run("a", seed, collapse_step=step) for seed, step in enumerate([20, 40, 90, None])]
-    report = Report(simulate("r", [*runs, Run("b"), Run("b", batch_size=64)], history_rows=10))
+    folder = simulate("r", [*runs, Run("b"), Run("b", batch_size=64)], history_rows=10)
+    report = Report(edited(folder, "results", class_coverage=[1, 1, 1, 1, 0.3, nan]))
+    assert "1 run lacked classes: b (1)" in report.findings
     columns = [
         report.column("collapse-mnist", title) for title in ("Outcome", "Median split", "SFD before", "SFD after")
     ]
     assert list(zip(*columns, strict=True)) == [
         ("collapsed", "40", "0.200 ± 0.000", "0.600 ± 0.000"),
         ("no collapse", "40", "0.200", "0.200"),
-        ("no collapse", "40", "0.200", "0.200"),
-        ("no collapse", "–", "0.200", "–"),
+        ("lacks classes", "40", "0.200", "0.200"),
+        ("classes not checked", "–", "0.200", "–"),
     ]
 
 
@@ -186,13 +188,6 @@ def test_a_data_set_without_fid_is_judged_by_what_it_has():
     assert Report(simulate("r", [Run("a", metric="sfd")])).tables["sfd-final"].main
 
 
-def edited(folder, table, **columns):
-    """Only the tables remain, with these columns replaced."""
-    shutil.rmtree(folder / "runs", ignore_errors=True)
-    pd.read_parquet(path := folder / f"{table}.parquet").assign(**columns).to_parquet(path)
-    return folder
-
-
 def test_the_noise_of_a_loss_is_its_median_over_the_second_half():
     folder = simulate("r", seeds("a", [1, 2]), history_rows=6)
     report = Report(edited(folder, "history", d_loss_std=[9, 9, 9, 1, 2, 7, 9, 9, 9, 4, 4, 4], g_loss_std=0.5))
@@ -210,3 +205,36 @@ def test_each_pixel_distance_is_held_against_the_loss_of_classes():
     sfd, emd, jsd = Report(folder).rows("signals-mnist")
     assert (sfd, emd) == (["SFD", "1.00", "–"], ["EMD", "-1.00", "2.00 to 2.00"])
     assert jsd[1] == f"{spearmanr(lost, noise).statistic:.2f}"
+
+
+def test_a_model_without_a_discriminator_has_dashes_and_its_cost_per_sample():
+    runs = seeds("gan", LOW, settings={"d_norm": "batch"}) + seeds("flow", HIGH, settings={"d_norm": "none"})
+    folder = simulate("r", runs, history_rows=2)
+    own = {name: {"gan": 0.5} for name in ("d_accuracy", "d_accuracy_real", "d_accuracy_fake", "d_auc")}
+    edited(folder, "history", d_loss={"gan": 1}, d_loss_std={"gan": 1}, g_loss_std=0.5, **own)
+    costs = {"network_evaluations": {"gan": 1, "flow": 50}, "sample_seconds": {"gan": 0.001, "flow": 0.25}}
+    report = Report(edited(folder, d_parameters={"gan": 3400}, d_edge_share={"gan": 0.1}, **own, **costs))
+    assert [row[-2:] for row in report.rows("fid-final")] == [["1", "0.00100"], ["50", "0.250"]]
+    assert report.rows("sampling-mnist")[1][3:] == ["50", "0.250"]
+    assert report.rows("accuracy-mnist")[1][3:] == ["–"] * 4
+    assert report.rows("dynamics-mnist")[1][3::2] == ["–"] * 2
+    assert report.column("settings-mnist", "D weights") == ["3,400", "–"]
+    assert "Not equal: gan has network evaluations per sample 1 against 50 (flow)." in report.findings
+
+
+@pytest.mark.parametrize(
+    ("other", "architecture", "shown"),
+    [
+        ({}, "resnet", True),
+        ({}, "dcgan", False),
+        ({"samples": 10_000}, "resnet", False),
+        ({"weights": "f" * 64}, "resnet", False),
+        ({"settings": {"conditioning": "concat"}}, "resnet", False),
+    ],
+)
+def test_a_published_fid_stands_beside_ours_only_under_its_protocol(other, architecture, shown):
+    folder = simulate("r", [Run("sngan", 0, (18, 19), dataset="cifar10", **{"samples": 50_000} | other)])
+    report = Report(edited(folder, architecture=architecture))
+    assert ("published-recipes" in report.tables) == shown
+    if shown:
+        assert report.rows("published-recipes")[0][3:6] == ["19.0 (n=1)", "18.0 (n=1)", "16.77"]

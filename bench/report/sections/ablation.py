@@ -1,0 +1,101 @@
+"""Each arm against its baseline: the bases by rows, and what was added to them by columns."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from bench.report.analysis.comparable import ComparableScores
+from bench.report.analysis.contests import Contest
+from bench.report.analysis.settings import Settings, settings_of, shown, varying
+from bench.report.analysis.statistics import LEVEL, change_margin
+from bench.report.analysis.timing import contended
+from bench.report.analysis.wording import sentences
+from bench.report.analysis.work import Work
+from bench.report.render.cells import LEGEND, MISSING, ROW_TITLES, marked, over_seeds, pivot, rounded
+from bench.report.render.document import Cell, Table
+from bench.report.sections.verdicts import budget_note
+
+
+def _settings(contest: Contest, name: str | None) -> Settings:
+    return settings_of(contest.rows[contest.rows.variant_arm == name])[0]
+
+
+def _addition(contest: Contest, swept: Sequence[str]) -> str:
+    """Such as "ada + lecam, lecam.weight 0.1". Of an add-on's own settings, only those that the grid varies."""
+    ours, base = _settings(contest, contest.subject), _settings(contest, contest.baseline)
+    keys = [key for key in ours if (ours[key] != base[key] if key in base else key in swept)]
+    texts = [f"{key} {shown(ours[key])}" for key in keys if key != "addons"]
+    added = [name for name in ours["addons"] if name not in base["addons"]]
+    removed = [f"without {name}" for name in base["addons"] if name not in ours["addons"]]
+    return ", ".join(filter(None, [" + ".join(added), *removed, *texts]))
+
+
+def _columns(contests: Sequence[Contest]) -> list[str]:
+    """By what was added, so that several bases share a column; by the arm's name where that would not tell it."""
+    swept = varying(_settings(contest, contest.subject) for contest in contests)
+    titles = [
+        _addition(contest, swept)
+        if contest.rows.objective.nunique() == 1 or contest.rows.variant.nunique() == 1
+        else ""
+        for contest in contests
+    ]
+    places = [(each.baseline, each.terms, title) for each, title in zip(contests, titles, strict=True)]
+    counts = Counter(places)
+    return [
+        place[-1] if place[-1] and counts[place] == 1 else contest.subject
+        for contest, place in zip(contests, places, strict=True)
+    ]
+
+
+def _added_time(contest: Contest) -> float | None:
+    """As a share of the baseline's, for each real image, so that it also holds where the length is in seconds."""
+    rows = contest.rows[contest.rows.status == "ok"]
+    pace = (rows[Work.TIME.value] / rows[Work.IMAGES.value]).groupby(rows.variant_arm).median().dropna()
+    if len(pace) < 2 or rows.conditions.nunique() != 1 or not pace[contest.baseline]:
+        return None
+    return float(pace[contest.subject] / pace[contest.baseline] - 1)
+
+
+def _change(contest: Contest) -> Cell:
+    assert contest.baseline
+    ours, base, verdict = contest.arms[contest.subject], contest.arms[contest.baseline], contest.verdict
+    numbers: dict[str, float | None] = dict.fromkeys(["change", "low", "high"])
+    text = MISSING if ours.values else "diverged"
+    if ours.mean is not None and base.mean is not None:
+
+        def signed(value: float) -> str:
+            return "+" * (value > 0) + rounded(value, base.mean)
+
+        numbers["change"] = change = ours.mean - base.mean
+        text = signed(change)
+        if min(len(ours.values), len(base.values)) > 1:
+            margin = change_margin(ours.values, base.values)
+            numbers |= {"low": change - margin, "high": change + margin}
+            text += f" ({signed(change - margin)} to {signed(change + margin)})"
+    text += f" ({len(ours.values)} of {ours.count})" if ours.diverged else ""
+    numbers |= {"adjusted p": verdict.lead.adjusted if verdict.lead else None, "added time": _added_time(contest)}
+    text += "" if (time := numbers["added time"]) is None else f"; time {time:+.0%}"
+    cell = Cell(text, numbers, bold=bool(verdict.winner), partial=bool(ours.diverged), bold_means="significant")
+    return marked(cell, time is not None and bool(contended(contest.rows, ["variant_arm"])))
+
+
+def ablation_tables(comparable: ComparableScores, contests: Sequence[Contest]) -> Iterator[Table]:
+    """Of one data set's contests with a baseline."""
+    if not contests:
+        return
+    dataset, cells = contests[0].dataset, dict[tuple, Cell]()
+    for contest, column in zip(contests, _columns(contests), strict=True):
+        row = contest.baseline, contest.batch_size, contest.length
+        cells[*row, "Baseline's score"] = over_seeds(contest.arms[str(contest.baseline)])
+        cells[*row, column] = _change(contest)
+    caption = sentences(
+        f"Ablation on {dataset}. {comparable.heading}: {comparable.protocol}.",
+        LEGEND,
+        f"Each further cell is the change of that mean against the row's baseline, with Welch's {1 - LEVEL:.0%}",
+        "interval, and the added training time for each real image.",
+        "Bold: better or worse than the baseline by an exact rank test, corrected for the report's comparisons.",
+        "The intervals are not corrected.",
+        budget_note(contests),
+        "† marks times taken beside other processes." * any("contended" in cell.numbers for cell in cells.values()),
+    )
+    yield replace(pivot(f"ablation-{comparable.metric}-{dataset}", caption, ROW_TITLES, cells), main=True)
