@@ -22,7 +22,6 @@ ROW = ["variant_arm", "batch_size", "length"]
 CELL = ["dataset_arm", *ROW]
 """Rows that agree in these differ in their seed alone."""
 PROTOCOL = ["features", "weights", "reference", "samples", "revision"]
-LATER = "images", "seconds", "baseline", "departures", "objective", "network_evaluations", "sample_seconds"
 SCORE = [*RUN, "d_steps", "metric", *PROTOCOL]
 
 
@@ -174,9 +173,7 @@ def _frames(path: Path, found: Results, superseded: bool) -> list[pd.DataFrame]:
     """
     tables = found.together() if superseded else found.current
     frames = [
-        table.to_pandas()
-        .reindex(columns=[*dict.fromkeys([*schema.names, *LATER]), GRID])
-        .assign(folder=str(path), path=str(path))
+        table.to_pandas().reindex(columns=[*schema.names, GRID]).assign(folder=str(path), path=str(path))
         for table, schema in zip(tables, (RESULTS, SCORES, HISTORY), strict=True)
     ]
     if not superseded:

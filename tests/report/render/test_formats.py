@@ -67,7 +67,7 @@ def test_text_stays_text_in_html(text):
 @example("\t=1+1")
 def test_text_stays_text_in_a_spreadsheet(text):
     (title, _), (cell, note) = csv.reader(io.StringIO(as_csv(parts(text)[-1]).decode("utf-8-sig")))
-    assert title == cell
+    assert title == cell == note
     assert cell in (plain(text), f"'{plain(text)}")
     assert cell[0] not in "=+-@\t\r"
 
