@@ -52,6 +52,8 @@ class Architecture:
     """As that of a variant."""
     takes: ClassVar[Literal["images", "points"]] = "images"
     default_width: ClassVar[int] = 64
+    default_latent: ClassVar[int | None] = None
+    """The noise's size, if the networks were published with one."""
     default_d_norm: ClassVar[Norm] = "none"
     g_norm: ClassVar[Norm] = "none"
     bounded: ClassVar[bool] = True

@@ -21,8 +21,8 @@ def _per_sample(layer: nn.Module) -> bool:
 
 
 def joint_forward(network: nn.Module, real: Tensor, fake: Tensor) -> tuple[Tensor, Tensor]:
-    """Apart if only the fakes need a gradient, which a joint pass would compute for both."""
-    if fake.requires_grad or not all(map(_per_sample, network.modules())):
+    """Apart if either needs a gradient, which a joint pass would compute for both."""
+    if real.requires_grad or fake.requires_grad or not all(map(_per_sample, network.modules())):
         return network(real), network(fake)
     first, second = network(torch.cat([real, fake])).tensor_split([len(real)])
     return first, second

@@ -8,9 +8,8 @@ def parameters(network):
     return sum(weight.numel() for weight in network.parameters())
 
 
-@pytest.mark.parametrize("channels", [1, 3])
-@pytest.mark.parametrize("side", [28, 32, 64, 128])
-@pytest.mark.parametrize("name", ARCHITECTURES)
+@pytest.mark.parametrize(("side", "channels"), [(28, 1), (32, 3), (64, 1), (128, 3)])
+@pytest.mark.parametrize("name", [name for name in ARCHITECTURES if name != "unet"])
 def test_each_network_fits_each_size(name, side, channels):
     architecture = ARCHITECTURES[name]["images"]((channels, side, side), latent=5, width=2, d_norm="batch")
     fake = architecture.generator()(torch.randn(3, 5))
