@@ -9,7 +9,15 @@ from torch import Tensor, nn
 from torch.nn.utils.parametrizations import spectral_norm
 
 from bench.errors import Refused
-from bench.nets.conditioning import Conditioning, JoinLabel, Projection, TakesLabels, in_a_row, with_class_norms
+from bench.nets.conditioning import (
+    ClassBatchNorm,
+    Conditioning,
+    JoinLabel,
+    Projection,
+    TakesLabels,
+    in_a_row,
+    with_class_norms,
+)
 from bench.nets.layers import WEIGHTED, Norm, leaky
 from bench.ops.linear import Linear
 
@@ -170,6 +178,9 @@ class Architecture:
             self._initialise(layer)
             if norm == "spectral":
                 spectral_norm(layer)
+        for module in network.modules():
+            if isinstance(module, ClassBatchNorm):
+                module.draw_tables()
         return network
 
     def _initialise(self, layer: nn.Linear | nn.Conv2d | nn.ConvTranspose2d) -> None:

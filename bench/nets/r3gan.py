@@ -101,6 +101,9 @@ class R3GAN(Pyramid):
         gain, inner = math.sqrt(2 / 1.04) * (BLOCKS * len(self.sides)) ** -0.25, 2 * width
         groups, bias = (inner // GROUP if inner % GROUP == 0 else 1), norm != "batch"
         body: list[nn.Module] = []
-        for conv in (nn.Conv2d(width, inner, 1, bias=bias), nn.Conv2d(inner, inner, 3, padding=1, groups=groups, bias=bias)):
+        for conv in (
+            nn.Conv2d(width, inner, 1, bias=bias),
+            nn.Conv2d(inner, inner, 3, padding=1, groups=groups, bias=bias),
+        ):
             body += [_drawn(conv, gain), *normalisation(norm, inner), leaky()]
         return Residual([*body, _pointwise(inner, width, gain=float(norm == "spectral"))], [])

@@ -7,7 +7,7 @@ again, or its transpose.
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import conv2d, conv_transpose2d
 
 

@@ -1,6 +1,5 @@
 import pytest
 import torch
-from torch import nn
 from torch.nn.functional import conv2d, conv_transpose2d
 
 from bench.ops.filters import filtered
