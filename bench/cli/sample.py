@@ -1,4 +1,4 @@
-"""`bench sample`: image files from a stored generator."""
+"""`bench sample` and `bench export`: taking a stored generator out of a results folder."""
 
 from pathlib import Path
 
@@ -6,29 +6,72 @@ import click
 
 from bench.cli import options
 
+RUN = click.argument("run", type=options.PATH)
+ONLY = click.option("--only", metavar="KEY=VALUE,...", help="Which run, if RUN is a results folder.")
+D_STEPS = click.option("--d-steps", type=options.COUNT, help="Which generator, by its d_steps. [default: the last]")
+
 
 @click.command()
-@click.argument("run_dir", type=options.PATH)
+@RUN
+@ONLY
 @click.option("-n", "count", type=click.IntRange(1, 10**7), required=True, metavar="N", help="How many samples.")
-@click.option("--out", type=options.PATH, required=True, metavar="DIR", help="A new or empty folder.")
-@click.option("--d-steps", type=options.COUNT, help="Which generator, by its row's d_steps. [default: the last]")
+@click.option("--out", type=options.PATH, required=True, help="A new or empty folder, or a new .npz file.")
+@D_STEPS
 @click.option("--seed", type=click.IntRange(0, 2**63 - 1), help="[default: the noise that scores use]")
+@click.option("--class", "wanted", metavar="NAME", help="Of a conditional run. [default: all, in the data's shares]")
+@click.option("--truncation", type=float, metavar="T", help="Keep each value of the noise within ±T.")
 @options.devices
 @options.threads
 def sample(
-    run_dir: Path,
+    run: Path,
+    only: str | None,
     count: int,
     out: Path,
     d_steps: int | None,
     seed: int | None,
+    wanted: str | None,
+    truncation: float | None,
     devices: str | None,
     threads: int | None,
 ) -> None:
-    """Write PNG files from a run's generator."""
+    """Write PNG files or an array from a run's generator.
+
+    RUN is a run's folder, or a results folder with --only.
+    """
     from bench.runner.export import export_samples
     from bench.runner.hardware import explaining_gpu_errors
+    from bench.runner.stored import StoredGenerator
     from bench.schedule.slots import one_device
 
     with explaining_gpu_errors():
-        used = export_samples(run_dir, count, out, d_steps, seed, one_device(devices, threads))
-    click.echo(f"Wrote {count:,} samples to {out}, from the generator after {used:,} discriminator updates")
+        generator = StoredGenerator.load(run, only, d_steps, one_device(devices, threads))
+        export_samples(generator, count, out, seed, wanted, truncation)
+    click.echo(
+        f"Wrote {count:,} samples to {out}, from the generator after {generator.d_steps:,} discriminator updates"
+    )
+
+
+@click.command()
+@RUN
+@ONLY
+@click.option("--out", type=options.PATH, required=True, metavar="FILE", help="A new .pt2 file.")
+@D_STEPS
+def export(run: Path, only: str | None, out: Path, d_steps: int | None) -> None:
+    """Write a generator that loads with torch alone.
+
+    RUN is a run's folder, or a results folder with --only.
+    """
+    import torch
+
+    from bench.runner.export import export_generator
+    from bench.runner.stored import StoredGenerator
+
+    generator = StoredGenerator.load(run, only, d_steps, torch.device("cpu"))
+    about = export_generator(generator, out)
+    shape = ", ".join(map(str, (16, *about["noise_shape"])))
+    noise = f"torch.randn({shape})" if about["noise"] == "normal" else f"2 * torch.rand({shape}) - 1"
+    labels = f", torch.randint({len(about['classes'])}, (16,))" if about["classes"] else ""
+    click.echo(
+        f"Wrote {out}, the generator after {generator.d_steps:,} discriminator updates. To use it:\n\n"
+        f"    generator = torch.export.load({str(out)!r}).module()\n    samples = generator({noise}{labels})"
+    )

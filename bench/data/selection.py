@@ -1,6 +1,7 @@
 """Which rows of a stored source train, and which are held out."""
 
 import unicodedata
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -28,22 +29,26 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).lower()
 
 
-def kept_classes(spec: DataSpec, names: tuple[str, ...]) -> tuple[int, ...]:
+def class_numbers(wanted: Iterable[object], names: tuple[str, ...]) -> list[int]:
     """A class goes by its name, or by its position where no name is a number."""
-    if spec.classes is None:
-        return tuple(range(len(names)))
-    if not names:
-        raise InputError("`classes` needs labels, and this data has none")
     numeric = any(name.isdecimal() for name in names)
     index = {str(int(name)) if name.isdecimal() else _folded(name): number for number, name in enumerate(names)}
     index |= {} if numeric else {str(number): number for number in range(len(names))}
     index |= {name: number for number, name in enumerate(names)}
-    kept = set()
-    for wanted in map(str, spec.classes):
-        if (number := index.get(wanted, index.get(_folded(wanted)))) is None:
-            raise InputError(unknown("class", wanted, names) if len(names) <= 50 else f"unknown class '{wanted}'")
-        kept.add(number)
-    return tuple(sorted(kept))
+    numbers = []
+    for each in map(str, wanted):
+        if (number := index.get(each, index.get(_folded(each)))) is None:
+            raise InputError(unknown("class", each, names) if len(names) <= 50 else f"unknown class '{each}'")
+        numbers.append(number)
+    return numbers
+
+
+def kept_classes(spec: DataSpec, names: tuple[str, ...]) -> tuple[int, ...]:
+    if spec.classes is None:
+        return tuple(range(len(names)))
+    if not names:
+        raise InputError("`classes` needs labels, and this data has none")
+    return tuple(sorted(set(class_numbers(spec.classes, names))))
 
 
 def select(spec: DataSpec, whole: DatasetInfo, labels: np.ndarray) -> tuple[DatasetInfo, dict[str, np.ndarray]]:

@@ -66,6 +66,10 @@ class SampleSet(Memo):
         with closing(self._with_progress("shape")) as batches:
             return next(batches).shape[1:]
 
+    def held(self) -> "SampleSet":
+        """Read once, and kept in memory."""
+        return SampleSet.of(np.concatenate(list(self.batches())), labels=self.labels)
+
     def some(self, count: int) -> "SampleSet":
         """A seeded random subset, or all if there are no more than that."""
         if count >= self.count:

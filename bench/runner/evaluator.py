@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -16,6 +17,7 @@ from bench.metrics.features.extractor import Extractor
 from bench.metrics.features.weights import Weights, load_extractor
 from bench.metrics.inputs import MetricInputs, RealSamples
 from bench.metrics.samples import SampleSet
+from bench.plugins.labels import labelled
 from bench.plugins.variant import Batch
 from bench.runner.sampling import NotFinite, Sampler, estimate_statistics, evaluating, unchanged
 from bench.runner.stopwatch import timed
@@ -38,19 +40,21 @@ def real_samples_of(dataset: Dataset, samples: int, reference: Reference) -> Rea
 
 def discriminator_accuracy(trainer: Trainer, held_out: Subset) -> Accuracy:
     """On held-out real samples and fresh fakes, with both networks as they train: batch norm sees the run's batches."""
-    held_out, device, size = held_out.part(0, HELD_OUT), trainer.device, trainer.spec.batch_size
-    if len(held_out) < 4:
+    labels = held_out.labels if trainer.spec.classes else None
+    held_out = held_out if labels is None else replace(held_out, rows=held_out.rows[labels[held_out.rows] >= 0])
+    rows, device, size, pairs = held_out.rows[:HELD_OUT], trainer.device, trainer.spec.batch_size, []
+    if len(rows) < 4 or not trainer.nets.adversarial:
         return Accuracy()
-    samples, pairs = torch.from_numpy(held_out[:]).to(device), []
     with evaluating(device, trainer.variant), unchanged(trainer.nets):
-        for start in range(0, len(samples), size):
+        for start in range(0, len(rows), size):
             # A short last batch is filled up with the first samples, whose scores are then left out.
-            real, z = (
-                samples[torch.arange(start, start + size) % len(samples)],
-                draw_noise(trainer.spec.training, size, device),
-            )
-            scores = trainer.variant.scores(trainer.nets, Batch(to_float(real), trainer.nets.g(z), z))
-            pairs.append([side[: len(side) * (len(samples) - start) // size] for side in scores])
+            batch = rows[np.arange(start, start + size) % len(rows)]
+            real = trainer.prepared(to_float(torch.from_numpy(held_out.array[batch]).to(device)))
+            own = None if labels is None else torch.from_numpy(labels[batch]).to(device)
+            z = draw_noise(trainer.spec.training, size, device, trainer.noise_shape)
+            with labelled(trainer.nets, own):
+                scores = trainer.variant.scores(trainer.nets, Batch(real, trainer.nets.g(z), z, own))
+            pairs.append([side[: len(side) * (len(rows) - start) // size] for side in scores])
     real_scores, fake_scores = (torch.cat(side).flatten().cpu().numpy() for side in zip(*pairs, strict=True))
     if not (np.isfinite(real_scores).all() and np.isfinite(fake_scores).all()):
         raise NotFinite
@@ -69,9 +73,10 @@ def scored_generator(trainer: Trainer) -> Iterator[nn.Module]:
         yield trainer.generator
 
 
-def weight_histogram(network: nn.Module) -> Histogram | None:
+def weight_histogram(network: nn.Module | None) -> Histogram | None:
     """Of kernels and matrices. Biases, the scales of norms and the largest thousandth would squeeze the rest."""
-    matrices = [weight for weight in network.parameters() if weight.ndim > 1] or list(network.parameters())
+    parameters = [] if network is None else list(network.parameters())
+    matrices = [weight for weight in parameters if weight.ndim > 1] or parameters
     if not matrices:
         return None
     weights = torch.cat([weight.detach().flatten() for weight in matrices]).cpu().numpy()
@@ -138,11 +143,10 @@ def compute_metrics(
                 if draw not in fakes:
                     source = sampler.untrained() if metric.untrained else sampler
                     fakes[draw] = _drawn(source, min(filter(None, draw)), sharing, networks)
-            except NotFinite:
-                error = None if metric.untrained else "some samples were NaN or infinite"
-            else:
                 real = real_samples_of(dataset, measure.samples, measure.reference)
                 scores = compute_metric(metric, MetricInputs(real, fakes[draw], device, networks.get(metric.needs)))
+            except NotFinite:
+                error = None if metric.untrained else "some samples were NaN or infinite"
         yield MetricResult(measure=measure, scores=tuple(scores), seconds=span.seconds, error=error)
 
 
@@ -152,7 +156,7 @@ def _draw(measure: MetricRequest) -> tuple[int, int]:
 
 def _drawn(sampler: Sampler, count: int, metrics: list[Metric], networks: Mapping[str, Extractor]) -> SampleSet:
     if sampler.spec.kind == "points":
-        return SampleSet.of(sampler.few(count))
+        return sampler.stream(count).held()
     read_for(metrics, fake := sampler.stream(count), networks, sampler.device)
     return fake
 
@@ -162,7 +166,8 @@ def extract_references(
 ) -> None:
     """Put the real images' features in the cache, so that no run's evaluation clock pays for them."""
     for measure in measures:
-        if (metric := METRICS[measure.metric]).needs in weights and metric.real_sets:
+        if (metric := METRICS[measure.metric]).needs in weights:
             real = real_samples_of(dataset, measure.samples, measure.reference)
-            for samples in (real.floor or [real.reference])[: metric.real_sets]:
+            splits = filter(None, (getattr(real, name) for name in metric.real_splits))
+            for samples in (*(real.floor or [real.reference])[: metric.real_sets], *splits):
                 samples.features(load_extractor(weights[metric.needs], device))
