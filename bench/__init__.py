@@ -7,7 +7,7 @@ from bench.errors import InputError
 from bench.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from bench.api import load, run, score
+    from bench.api import generator, load, run, score
     from bench.nets import Architecture
     from bench.plugins.addon import AddOn
     from bench.plugins.labels import labelled
@@ -25,6 +25,7 @@ __all__ = [
     "Schedule",
     "Variant",
     "__version__",
+    "generator",
     "labelled",
     "load",
     "run",

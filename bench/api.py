@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from bench.metrics.scoring import Scoring
+    from bench.runner.stored import StoredGenerator
 
 
 def load(
@@ -49,6 +50,26 @@ def run(
     launched = launch(parsed, results, Options(**options), plain_console(quiet))
     # Another command may have put its own grid into the folder meanwhile.
     return (build(results, launched.plan) if launched.replaced else read_tables(results)).current.results.to_pandas()
+
+
+def generator(
+    run: str | Path,
+    only: str | Mapping[str, Any] | None = None,
+    *,
+    d_steps: int | None = None,
+    devices: str | None = None,
+    threads: int | None = None,
+) -> "StoredGenerator":
+    """A trained generator, with `.sample(n, seed=0, labels=None, truncation=None)`.
+
+    `run` is a run's folder, or a results folder in which `only` names one, as in "variant=wgan,seed=0".
+    """
+    from bench.runner.hardware import explaining_gpu_errors
+    from bench.runner.stored import StoredGenerator
+    from bench.schedule.slots import one_device
+
+    with explaining_gpu_errors():
+        return StoredGenerator.load(Path(run), only, d_steps, one_device(devices, threads))
 
 
 def scoring(

@@ -18,7 +18,7 @@ from bench.cli.doctor import doctor
 from bench.cli.grids import fetch, rescore, run
 from bench.cli.listing import list_names
 from bench.cli.results import compare, report
-from bench.cli.sample import sample
+from bench.cli.sample import export, sample
 from bench.cli.score import score
 from bench.cli.status import status
 from bench.errors import InputError
@@ -65,5 +65,20 @@ def main() -> None:
     log.setLevel(logging.INFO)
 
 
-for command in (run, status, report, compare, score, rescore, sample, data, fetch, clean, check, doctor, list_names):
+for command in (
+    run,
+    status,
+    report,
+    compare,
+    score,
+    rescore,
+    sample,
+    export,
+    data,
+    fetch,
+    clean,
+    check,
+    doctor,
+    list_names,
+):
     main.add_command(command)

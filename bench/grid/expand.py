@@ -20,7 +20,7 @@ from bench.grid.lengths import shared_stops, stops_of, ticks_of
 from bench.grid.winners import best_trial
 from bench.metrics.catalog import tuning_metric
 from bench.store.plan import PlannedRun
-from bench.store.protocol import ACCURACY_REVISION
+from bench.store.protocol import ACCURACY_REVISION, MetricRequest
 from bench.store.run_folder import RunFolder
 from bench.train.settings import RunSpec
 from bench.train.ticks import Ticks
@@ -110,6 +110,10 @@ class _Expansion:
         names = {"dataset": label, "dataset_arm": arm_name(label, _data_settings(data), self._data_keys[label])}
         return names | {"data_hash": data.hash, "measures": measures, "protocol": protocol}
 
+    def _conditional_measures(self, data: Data) -> tuple[MetricRequest, ...]:
+        with self._grid.nodes.get("evaluate", data.entry.node).locating_errors(data.entry.label):
+            return self._grid.evaluation.measures(data.summary, conditional=True)
+
     def _tuned(self, arm: Arm, data: Data, cell: dict[str, Any]) -> Iterator[Run]:
         assert self._grid.search
         trials, seed = list[Run](), self._grid.search.training_seed
@@ -134,7 +138,8 @@ class _Expansion:
         shared = cell | vars(stops) | {"code_hash": code, "settings": settings, "swept": swept, "cost": cost}
         shared |= {"accuracy_revision": ACCURACY_REVISION, "protocol": cell["protocol"].for_run(arm.training.ema)}
         shared |= {"departures": arm.departures, "objective": identity.objective}
-        shared["measures"] = tuple(measure.for_run(arm.training.ema) for measure in cell["measures"])
+        measures = cell["measures"] if arm.training.conditioning == "none" else self._conditional_measures(data)
+        shared["measures"] = tuple(measure.for_run(arm.training.ema) for measure in measures)
         by_execution = (
             "execution" in self._arm_keys[arm.entry.label] or self._executions[_apart_from_execution(arm)] > 1
         )

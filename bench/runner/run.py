@@ -15,7 +15,7 @@ from bench.runner.hardware import set_up
 from bench.runner.job import Job
 from bench.runner.pulse import Progress, Pulse
 from bench.runner.sampling import NotFinite, Sampler
-from bench.runner.sheets import sheet_count, write_sheet
+from bench.runner.sheets import write_sheet
 from bench.runner.stopwatch import timed
 from bench.runner.training import TrainingRun
 from bench.store.protocol import ACCURACY_REVISION, EMA_REVISION
@@ -144,8 +144,7 @@ class _Attempt:
             sampler = Sampler(self._generator(snapshot), settings.runnable(self._folder), self._device)
             if settings.spec.training.ema and snapshot.ema_revision < EMA_REVISION:
                 with suppress(NotFinite):
-                    samples = sampler.few(sheet_count(settings.dataset))
-                    write_sheet(self._folder.sheet(snapshot.d_steps), samples, settings.dataset)
+                    write_sheet(self._folder.sheet(snapshot.d_steps), sampler, settings.dataset)
             earlier = [each for seen in self._record.snapshots.values() for each in seen.scored]
             for scored in compute_metrics(sampler, settings.dataset, measures, job.weights, earlier):
                 if scored.error and snapshot.unfinished:

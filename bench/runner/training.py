@@ -16,7 +16,7 @@ from bench.runner.history import LOSSES, Diverged, History, next_check, summaris
 from bench.runner.job import Job
 from bench.runner.pulse import Pulse
 from bench.runner.sampling import NotFinite, Sampler
-from bench.runner.sheets import sheet_count, write_sheet
+from bench.runner.sheets import write_sheet
 from bench.runner.stopwatch import Stopwatch, timed
 from bench.store.protocol import ACCURACY_REVISION, EMA_REVISION
 from bench.store.record import Conditions, Divergence, Snapshot
@@ -160,14 +160,17 @@ class TrainingRun:
             accuracy = discriminator_accuracy(trainer, dataset.subset("held_out"))
             d_weights = weight_histogram(trainer.nets.d)
             with scored_generator(trainer) as generator:
-                samples = Sampler(generator, trainer.spec, trainer.device).few(sheet_count(dataset))
-            write_sheet(self._folder.sheet(d_steps), samples, dataset)
+                sampler = Sampler(generator, trainer.spec, trainer.device)
+                write_sheet(self._folder.sheet(d_steps), sampler, dataset)
+                sample_seconds = sampler.seconds_per_sample()
             write_tensors(self._folder.generator(d_steps), weights := self.generator_state())
         return Snapshot(
             d_steps=d_steps,
             g_steps=trainer.ticks.g_steps(d_steps),
             g_parameters=sum(weight.numel() for weight in trainer.nets.g.parameters()),
-            d_parameters=sum(weight.numel() for weight in trainer.nets.d.parameters()),
+            d_parameters=sum(map(torch.numel, trainer.nets.d.parameters())) if trainer.nets.adversarial else None,
+            network_evaluations=sampler.variant.evaluations(),
+            sample_seconds=sample_seconds,
             clocks=self._watch.read(),
             execution_note=self._fallback,
             bench_version=VERSION,

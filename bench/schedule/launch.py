@@ -15,7 +15,7 @@ from bench.grid.cluster import Cluster
 from bench.grid.expand import Data, Run, expand, load_data
 from bench.grid.file import Grid
 from bench.metrics.features.weights import Weights, load_extractor
-from bench.runner.sheets import sheet_count, write_sheet
+from bench.runner.sheets import write_real_sheets
 from bench.schedule import overview
 from bench.schedule.dispatch import Options, dispatch, tasks_of
 from bench.schedule.overview import View
@@ -128,7 +128,7 @@ class _Launch:
         fix_threads(results, self._resources.threads)
         self._resources = self._find_resources()
         for dataset in (data.summary for data in self._datasets if isinstance(data.summary, Dataset)):
-            write_sheet(real_sheet(results, dataset.hash), dataset.subset("train")[: sheet_count(dataset)], dataset)
+            write_real_sheets(real_sheet(results, dataset.hash), dataset)
         launched = self._work(self._status, self._status.pending)
         if launched.plan.to_come and not (launched.failed and self._options.fail_fast):
             later = GridStatus.of(self._grid, self._datasets, results)

@@ -61,7 +61,7 @@ def rescore(results: Path, changes: dict[str, Any], rows: Rows, options: Options
         raise InputError(f"{results}: has no batch size {min(absent)}; it has {', '.join(map(str, sorted(sizes)))}")
     resources = Resources.of(options.devices, len(plan.runs), options.threads or fixed_threads(results), None)
     require_packages((evaluation := _evaluation(Evaluation(**plan.evaluation), changes)).features)
-    prepared: dict[str, dict[str, Any]] = {}
+    prepared: dict[tuple[str, bool], dict[str, Any]] = {}
     for run in plan.distinct:
         folder = RunFolder.of(results.resolve(), run.run_id)
         record = folder.read()
@@ -70,11 +70,11 @@ def rescore(results: Path, changes: dict[str, Any], rows: Rows, options: Options
             continue
         settings = read_settings(folder)
         settings.keep_source(folder)
-        if run.data_hash not in prepared:
+        if (key := (run.data_hash, bool(settings.spec.classes))) not in prepared:
             dataset = _dataset(settings)
             weights = evaluation.obtain_weights(dataset)
-            prepared[run.data_hash] = {"dataset": dataset, "weights": weights, "measures": evaluation.measures(dataset)}
-        dataset, weights, measures = prepared[run.data_hash].values()
+            prepared[key] = {"dataset": dataset, "weights": weights, "measures": evaluation.measures(dataset, key[1])}
+        dataset, weights, measures = prepared[key].values()
         measures = tuple(measure.for_run(settings.spec.training.ema) for measure in measures)
         if record.open_stops(stops, measures):
             settings = settings.model_copy(update={"dataset": dataset})

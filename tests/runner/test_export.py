@@ -45,7 +45,7 @@ def test_files_arrays_and_tensors_hold_the_same_samples():
 
 def test_a_class_and_a_truncation_can_be_asked_for():
     run(
-        variants=["nsgan", "{name: nsgan, label: c, conditioning: concat}"],
+        variants="[nsgan, {name: nsgan, label: c, conditioning: concat}]",
         datasets="{name: ring8, classes: [2, 5]}",
         **SHORT,
     )
