@@ -68,10 +68,13 @@ def export(run: Path, only: str | None, out: Path, d_steps: int | None) -> None:
 
     generator = StoredGenerator.load(run, only, d_steps, torch.device("cpu"))
     about = export_generator(generator, out)
-    shape = ", ".join(map(str, (16, *about["noise_shape"])))
+    count = about["batch_size"] or 16
+    shape = ", ".join(map(str, (count, *about["noise_shape"])))
     noise = f"torch.randn({shape})" if about["noise"] == "normal" else f"2 * torch.rand({shape}) - 1"
-    labels = f", torch.randint({len(about['classes'])}, (16,))" if about["classes"] else ""
+    labels = f", torch.randint({len(about['classes'])}, ({count},))" if about["classes"] else ""
     click.echo(
         f"Wrote {out}, the generator after {generator.d_steps:,} discriminator updates. To use it:\n\n"
         f"    generator = torch.export.load({str(out)!r}).module()\n    samples = generator({noise}{labels})"
+        + f"\n\nIt takes batches of exactly {count}."
+        * bool(about["batch_size"])
     )

@@ -1,10 +1,12 @@
 """Taking results out: files of samples, and a generator that loads without gan-bench."""
 
+import io
 import json
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -18,7 +20,7 @@ from bench.runner.sampling import BATCH, evaluating, in_range, to_stored
 from bench.runner.sheets import to_picture
 from bench.runner.stored import StoredGenerator
 
-ABOUT = "about.json"
+ABOUT, TRIAL_BATCH = "about.json", 16
 TOLERANCE = 2e-3
 """A quarter of one of an image's 256 levels."""
 
@@ -86,6 +88,28 @@ def _inputs(generator: StoredGenerator, count: int) -> tuple[Tensor, ...]:
     return generator.sampler.noise(count), *(() if labels is None else [torch.from_numpy(labels)])
 
 
+def _traced(module: nn.Module, example: tuple[Tensor, ...]) -> torch.export.ExportedProgram:
+    """For any batch size, unless the generator's own code ties it to one."""
+    length = len
+    # `len` must return an int, and so would fix the batch size of any network that calls it.
+    with patch("builtins.len", lambda each: each.shape[0] if isinstance(each, Tensor) and each.ndim else length(each)):
+        sizes = tuple({0: torch.export.Dim.AUTO} for _ in example)
+        program = torch.export.export(module, example, dynamic_shapes=sizes, strict=False)
+    # The inputs would be stored as a pickle, and the traces hold this machine's paths.
+    program.example_inputs = None
+    for node in program.graph.nodes:
+        node.meta.pop("stack_trace", None)
+    return program
+
+
+def _assert_same(first: nn.Module, second: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+    outputs = []
+    for module in (first, second):
+        with evaluating(inputs[0].device):
+            outputs.append(module(*inputs))
+    torch.testing.assert_close(*outputs, atol=TOLERANCE, rtol=0)
+
+
 def export_generator(generator: StoredGenerator, out: Path) -> dict[str, Any]:
     """As a `torch.export` program of the noise and any labels, kept only if it gives the generator's samples.
 
@@ -93,27 +117,22 @@ def export_generator(generator: StoredGenerator, out: Path) -> dict[str, Any]:
     """
     if out.suffix != ".pt2" or out.exists():
         raise InputError(f"{out}: the generator needs a new file that ends in .pt2")
-    sampler, module = generator.sampler, _Sampling(generator).requires_grad_(False)
-    about = {"noise": sampler.spec.training.noise, "noise_shape": sampler.noise_shape, "classes": generator.classes}
-    with evaluating(sampler.device, module), atomic(out) as partial:
-        example, trial = _inputs(generator, BATCH), _inputs(generator, 3 * sampler.spec.batch_size)
+    sampler, module = generator.sampler, _Sampling(generator).requires_grad_(False).eval()
+    for tensor in (*module.parameters(), *module.buffers()):
+        tensor.data = tensor.data.contiguous()
+    about: dict[str, Any] = {"noise": sampler.spec.training.noise, "noise_shape": sampler.noise_shape}
+    with torch.random.fork_rng([]), atomic(out) as partial:
         try:
-            sizes = tuple({0: torch.export.Dim.AUTO} for _ in example)  # type: ignore[attr-defined]
-            program = torch.export.export(module, example, dynamic_shapes=sizes, strict=False)
-            # They would be stored as a pickle.
-            program.example_inputs = None
-            with partial.open("wb") as file:
-                torch.export.save(program, file, extra_files={ABOUT: json.dumps(about)})
-            with partial.open("rb") as file:
-                loaded = torch.export.load(file).module()
-            outputs = []
-            for each in (module, loaded):
-                with evaluating(sampler.device):
-                    outputs.append(each(*trial))
-            torch.testing.assert_close(*outputs, atol=TOLERANCE, rtol=0)
+            program = _traced(module, _inputs(generator, BATCH))
+            about |= {"classes": generator.classes, "batch_size": None if program.range_constraints else BATCH}
+            content = io.BytesIO()
+            torch.export.save(program, content, extra_files={ABOUT: json.dumps(about)})
+            loaded = torch.export.load(io.BytesIO(content.getvalue())).module()
+            _assert_same(module, loaded, _inputs(generator, about["batch_size"] or TRIAL_BATCH))
         except Exception as error:
             raise InputError(
                 f"{generator.folder}: torch.export cannot follow this generator ({first_line(error)}); "
                 "`bench.generator` and `bench sample` still give its samples"
             ) from None
+        partial.write_bytes(content.getvalue())
     return about

@@ -15,8 +15,11 @@ DINOV2_WEIGHTS = {
 }
 """SHA-256 of the published files. Papers report the last."""
 
-FEATURE_REVISIONS: dict[str, int] = {}
-"""By extractor; 1 where absent. Raising one, after a correction, has stored generators scored again."""
+FEATURE_REVISIONS: dict[str, int] = {"dinov2": 2}
+"""By extractor; 1 where absent. Raising one, after a correction, has stored generators scored again.
+
+Revision 1 of `dinov2` did not round the resized images to 8 bits.
+"""
 
 ACCURACY_REVISION = 2
 """Revision 1 judged the discriminator in evaluation mode, on running statistics that it never trains with."""

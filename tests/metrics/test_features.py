@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from pytorch_fid import fid_score, inception
 from safetensors.torch import save_file
 from scipy import linalg
@@ -70,7 +71,16 @@ def test_dinov2_equals_transformers_with_its_own_preprocessing():
     inputs = BitImageProcessor(size={"shortest_edge": 224}, **normalised)(list(colour_clothes(2)), return_tensors="pt")
     theirs = plain(**inputs).pooler_output.detach().numpy()
     ours = extractor("dinov2", "dino/model.safetensors").features([colour_clothes(2)], 2)
-    assert np.linalg.norm(ours - theirs) < 0.02 * np.linalg.norm(theirs)
+    assert np.linalg.norm(ours - theirs) < 1e-3 * np.linalg.norm(theirs)
+
+
+@pytest.mark.parametrize("shape", [(28, 28), (300, 300)])
+def test_dinov2_sees_the_pixels_that_pillow_gives(shape):
+    from bench.metrics.features.dinov2 import resized
+
+    image = np.random.default_rng(0).integers(256, size=(*shape, 3), dtype=np.uint8)
+    ours = 255 * resized(torch.from_numpy(image).permute(2, 0, 1)[None] / 255)[0].permute(1, 2, 0).numpy()
+    assert np.abs(ours - Image.fromarray(image).resize((224, 224), Image.Resampling.BICUBIC)).mean() < 0.002
 
 
 @pytest.mark.parametrize("features", ["inception", "classifier"])

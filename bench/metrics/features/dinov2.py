@@ -8,7 +8,7 @@ from transformers.utils import logging
 
 from bench.metrics.features.extractor import FeatureNetwork
 
-HEAD_SIZE = 64
+HEAD_SIZE, SIDE = 64, 224
 
 
 class Dinov2(FeatureNetwork):
@@ -32,5 +32,12 @@ class Dinov2(FeatureNetwork):
         self.register_buffer("deviation", torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1))
 
     def forward(self, images: Tensor) -> Tensor:
-        resized = interpolate(images, (224, 224), mode="bicubic", antialias=True).clamp(0, 1)
-        return self.body((resized - self.mean) / self.deviation).pooler_output
+        return self.body((resized(images) - self.mean) / self.deviation).pooler_output
+
+
+def resized(images: Tensor) -> Tensor:
+    """As Pillow does it, with 8 bits after each axis. Without that rounding, features can move by a seventh."""
+    levels = 255 * images
+    for size in ((images.shape[-2], SIDE), (SIDE, SIDE)):
+        levels = interpolate(levels, size, mode="bicubic", antialias=True).add_(0.5).floor_().clamp_(0, 255)
+    return levels / 255
