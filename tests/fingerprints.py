@@ -20,7 +20,7 @@ from bench.metrics.inputs import MetricInputs, RealSamples
 from bench.metrics.samples import SampleSet
 from bench.nets import ARCHITECTURES
 from bench.runner.conformance import IMAGE, POINT, VariantUnderTest
-from bench.store.code import shipped_variants
+from bench.store.code import shipped_addons, shipped_variants
 from bench.store.metrics import METRICS
 from bench.store.protocol import current_revision
 
@@ -34,7 +34,16 @@ SETTINGS = [
     *({"augment": name} for name in ("color", "translation", "cutout")),
     {"ema": 0.5},
     {"noise": "uniform"},
+    *({"conditioning": name} for name in ("generator", "concat", "projection")),
+    {"ema": {"half_life": 32, "warmup": 0.5}, "lr": {"start": 2e-4, "end": 0, "images": 64}, "max_grad_norm": 0.1},
 ]
+ADDON_SETTINGS = {
+    "ada": {"p": 0.7, "cutout": 1},
+    "apa": {"p": 0.5},
+    "consistency": {"form": "icr"},
+    "top-k": {"start": 0.5},
+}
+"""With which they do all that they can from the first update."""
 BUILDING_ON = {
     "bench.train.lookahead": """
         def g_loss(self, nets, batch):
@@ -116,6 +125,8 @@ def cases():
         found[f"architecture {name}"] = partial(training, "lsgan", name)
         found[f"architecture {name} as a grey autoencoder"] = partial(training, "began", name, (1, 8, 8))
     found |= {f"setting {settings}": partial(training, "lsgan", **settings) for settings in SETTINGS}
+    for name in shipped_addons():
+        found[f"add-on {name}"] = partial(training, "nsgan", addons=[{"name": name, **ADDON_SETTINGS.get(name, {})}])
     found |= {f"module {name}": partial(building_on, name) for name in BUILDING_ON}
     return found | {f"metric {name}": partial(metric, name) for name in METRICS}
 

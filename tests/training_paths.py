@@ -9,10 +9,11 @@ from typing import Literal, get_args, get_origin
 from bench.nets import ARCHITECTURES
 from bench.plugins.settings import Training
 from bench.runner.conformance import IMAGE, POINT, VariantUnderTest
-from bench.store.code import shipped_variants
+from bench.store.code import shipped_addons, shipped_variants
 
 GREY = (1, *IMAGE[1:])
 DECAY = {"decay": "linear", "decay_steps": 100}
+FALLING = {"start": 0.5, "end": 0.1, "images": 100, "shape": "cosine"}
 NEEDS = {"decay": DECAY}
 """What a key needs beside it."""
 OTHERS = [
@@ -20,6 +21,17 @@ OTHERS = [
     ("nsgan", {"shape": GREY}),
     ("wgan-gp", {"precision": "bf16", "d_norm": "layer"}),
     ("wgan-gp", {"augment": "color,translation,cutout"}),
+    ("nsgan", {"max_grad_norm": 0.01}),
+    ("nsgan", {"ema": {"half_life": 100}, "lr": FALLING | {"start": 2e-4, "end": 5e-5}, "betas": [0, FALLING]}),
+    ("wgan-gp", {"conditioning": "projection", "shape": POINT, "architecture": "mlp", "d_steps": 1}),
+    ("began", {"conditioning": "concat", "addons": [{"name": "ada", "p": 0.5}, "r1", "top-k"]}),
+    (
+        "nsgan",
+        {"addons": [{"name": "ada", "p": FALLING, "cutout": 1}, {"name": "r1", "interval": 2}], "d_norm": "none"},
+    ),
+    ("nsgan", {"addons": ["ada", "r1", "lecam"], "precision": "bf16", "shape": GREY}),
+    ("consensus", {"addons": [{"name": "consistency", "form": "icr", "flip": True}]}),
+    *(("nsgan", {"addons": [name]}) for name in shipped_addons()),
     *(("unrolled", {"optimizer": name} | DECAY) for name in get_args(Training.model_fields["optimizer"].annotation)),
 ]
 

@@ -15,6 +15,7 @@ from .began import BEGAN
 
 
 class BEGANCS(BEGAN):
+    per_sample = False
     lambda_k: NonNegative = 0.001
     constraint: NonNegative = 0.1
 

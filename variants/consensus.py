@@ -16,6 +16,7 @@ from .nsgan import NSGAN
 
 
 class Consensus(NSGAN):
+    per_sample = False
     defaults = {"optimizer": "rmsprop", "lr": 1e-4, "d_norm": "none"}
     point_defaults = {"gamma": 10.0}
 

@@ -13,6 +13,7 @@ from .gan import GAN, logistic
 
 
 class GradReg(GAN):
+    per_sample = False
     defaults = {"g_lr": 5e-4, "d_lr": 1e-4, "d_norm": "none"}
 
     eta: NonNegative = 0.005

@@ -34,6 +34,7 @@ def _witness(reals: Tensor, fakes: Tensor, across: Tensor) -> tuple[Tensor, Tens
 
 
 class MMDGAN(Autoencoding):
+    per_sample = False
     defaults = {"optimizer": "rmsprop", "lr": 5e-4, "d_steps": 2}
     point_defaults = {"lr": 1e-4, "latent": 2, "one_sided": 0.0}
 

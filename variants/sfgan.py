@@ -13,6 +13,7 @@ from .began import BEGAN
 
 
 class SFGAN(BEGAN):
+    per_sample = False
     alpha: Positive = 12_288.0
     lambda_k: NonNegative = 0.001
     """The paper's. This distance is summed over the values, so it moves k faster than BEGAN's does."""

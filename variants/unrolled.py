@@ -12,6 +12,7 @@ from .gan import GAN, logistic
 
 
 class Unrolled(GAN):
+    per_sample = False
     point_defaults = {"g_lr": 1e-3, "d_lr": 1e-4, "latent": 256}
 
     unroll: Count = 5

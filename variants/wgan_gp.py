@@ -3,12 +3,10 @@
 On points, λ and the betas are those of the authors' 2-D code. Departure there: five times its rate.
 """
 
-import torch
-
 from bench import Batch, Loss, Networks
 from bench.settings import NonNegative
 
-from ._slopes import uniform_per_sample, unit_slope_penalty
+from ._slopes import between, unit_slope_penalty
 from ._wasserstein import Wasserstein
 
 
@@ -20,5 +18,5 @@ class WGANGP(Wasserstein):
 
     def d_loss(self, nets: Networks, batch: Batch) -> Loss:
         critic = super().d_loss(nets, batch)
-        penalty = unit_slope_penalty(nets.d, torch.lerp(batch.fake, batch.real, uniform_per_sample(batch.real)))
+        penalty = unit_slope_penalty(nets.d, between(batch))
         return Loss(critic.value + self.penalty * penalty, critic.scores, gradient_penalty=penalty)

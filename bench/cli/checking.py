@@ -1,4 +1,4 @@
-"""`bench check`: the conformance suite, on a user's variant or architecture."""
+"""`bench check`: the conformance suite, on a user's variant, add-on or architecture."""
 
 import sys
 import traceback
@@ -27,7 +27,7 @@ def _explain(error: BaseException, file: str) -> str:
 @click.command()
 @click.argument("name", metavar="FILE")
 def check(name: str) -> None:
-    """Check that a variant or an architecture trains, resumes and evaluates as the harness needs."""
+    """Check that a variant, an add-on or an architecture trains, resumes and evaluates as the harness needs."""
     import torch
 
     from bench.runner.conformance import CHECKS, subjects_of

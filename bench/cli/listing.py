@@ -3,9 +3,10 @@
 import inspect
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import click
+from pydantic_core import to_jsonable_python
 
 Entries = Iterator[tuple[str, str]]
 
@@ -14,22 +15,38 @@ def _headline(thing: type) -> str:
     return " ".join(str(inspect.getdoc(sys.modules[thing.__module__])).partition("\n\n")[0].split())
 
 
+def _shown(settings: Mapping[str, object]) -> str:
+    plain = to_jsonable_python(dict(settings))
+    return ", ".join(f"{key}: {json.dumps(value)}" for key, value in plain.items()).replace('"', "")
+
+
+def _described(name: str, kind: type) -> Entries:
+    from bench.plugins.options import options_model
+
+    yield name, _headline(kind)
+    own = getattr(kind, "default_architecture", None)
+    settings = {"architecture": own} if own else {}
+    if settings := settings | {**getattr(kind, "defaults", {}), **options_model(kind)().model_dump()}:
+        yield "", f"  {_shown(settings)}"
+    for place, attribute in ((own, "architecture_defaults"), ("points", "point_defaults")):
+        if further := getattr(kind, attribute, None):
+            yield "", f"  on {place}: {_shown(further)}"
+
+
 def _variants() -> Entries:
     from bench.plugins.catalog import shipped_variants, variant_class
     from bench.plugins.settings import Training
-    from bench.plugins.variant import options_model
 
-    def shown(settings: dict[str, object]) -> str:
-        return ", ".join(f"{key}: {json.dumps(value)}" for key, value in settings.items()).replace('"', "")
-
-    yield "(all)", f"{shown(Training().model_dump())} (null: the architecture's own)"
+    yield "(all)", f"{_shown(Training().model_dump() | {'latent': None})} (null: by the architecture, or unset)"
     for name in shipped_variants():
-        variant = variant_class(name)
-        yield name, _headline(variant)
-        if settings := {**variant.defaults, **options_model(variant)().model_dump()}:
-            yield "", f"  {shown(settings)}"
-        if variant.point_defaults:
-            yield "", f"  on points: {shown(dict(variant.point_defaults))}"
+        yield from _described(name, variant_class(name))
+
+
+def _addons() -> Entries:
+    from bench.plugins.catalog import addon_class, shipped_addons
+
+    for name in shipped_addons():
+        yield from _described(name, addon_class(name))
 
 
 def _datasets() -> Entries:
@@ -45,7 +62,8 @@ def _datasets() -> Entries:
 def _architectures() -> Entries:
     from bench.nets import ARCHITECTURES
 
-    yield from ((name, _headline(next(iter(kinds.values())))) for name, kinds in ARCHITECTURES.items())
+    for name, kinds in ARCHITECTURES.items():
+        yield from _described(name, next(iter(kinds.values())))
 
 
 def _metrics() -> Entries:
@@ -63,6 +81,7 @@ def _grids() -> Entries:
 
 _LISTS = {
     "variants": _variants,
+    "addons": _addons,
     "datasets": _datasets,
     "architectures": _architectures,
     "metrics": _metrics,

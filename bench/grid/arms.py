@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -58,7 +59,7 @@ class Arm:
         settings |= {key: value for key, value in spec.architecture_options.items() if key not in settings}
         return settings | ({"addons": list(self.addons)} if self.addons else {}) | _flat(spec.addons)
 
-    @property
+    @cached_property
     def shown(self) -> dict[str, Any]:
         """The settings as names and columns have them."""
         return self.settings | {"addons": _joined(self.spec.addons), "architecture": Path(self.architecture).name}

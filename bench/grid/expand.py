@@ -14,6 +14,7 @@ from bench.data.prepare import missing_downloads, prepare, preview
 from bench.errors import InputError
 from bench.files import digest
 from bench.grid.arms import Arm, arm_name, differing, resolve
+from bench.grid.baselines import baselines
 from bench.grid.file import DataEntry, Grid
 from bench.grid.identity import Identity
 from bench.grid.lengths import shared_stops, stops_of, ticks_of
@@ -95,11 +96,19 @@ class _Expansion:
         for data, arms in zip(self._datasets, self._arms, strict=True):
             of_data = self._of_data(data)
             designs = _swept_by_label([(arm.entry.label, {"architecture": arm.architecture}) for arm in arms])
-            for arm, batch_size in product(arms, self._grid.batch_sizes):
-                label, named = arm.entry.label, arm.shown
-                cell = of_data | {"batch_size": batch_size, "variant": label, "architecture": named["architecture"]}
-                cell["variant_arm"] = arm_name(label, named, designs[label] + self._arm_keys[label])
+            keys = {label: designs[label] + self._arm_keys[label] for label in designs}
+            named = [(arm_name(arm.entry.label, arm.shown, keys[arm.entry.label]), arm) for arm in arms]
+            compared = self._baselines(dict(named))
+            for (name, arm), batch_size in product(named, self._grid.batch_sizes):
+                cell = of_data | {"batch_size": batch_size, "variant": arm.entry.label, "variant_arm": name}
+                cell |= {"architecture": Path(arm.architecture).name, "baseline": compared.get(name)}
                 yield from self._tuned(arm, data, cell) if arm.trials else self._runs(arm, data, cell, self._grid.seeds)
+
+    def _baselines(self, arms: dict[str, Arm]) -> dict[str, str]:
+        if not self._grid.baseline:
+            return {}
+        with self._grid.nodes["baseline"].locating_errors():
+            return baselines(self._grid.baseline, arms)
 
     def _of_data(self, data: Data) -> dict[str, Any]:
         grid, label, summary = self._grid, data.entry.label, data.summary

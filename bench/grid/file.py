@@ -11,6 +11,7 @@ from bench.data.mixtures import MIXTURES
 from bench.data.spec import DataSpec, is_word
 from bench.errors import InputError, unknown
 from bench.grid.axes import axis, check_size, checked, combinations, field_type, model_axes, path_in
+from bench.grid.baselines import read_baseline
 from bench.grid.cluster import Cluster
 from bench.grid.document import Node
 from bench.grid.entries import VariantEntry, catalog_name, check_names, entry_of, read_variant, shared_choices
@@ -23,7 +24,7 @@ from bench.plugins.variant import options_model
 from bench.settings import NUMBER
 
 AXES = "variants", "datasets", "batch_sizes", *UNITS, "seeds", "architectures"
-KEYS = (*AXES, "train", "evaluate", "tune", "cluster")
+KEYS = (*AXES, "train", "evaluate", "tune", "baseline", "cluster")
 BatchSize = Annotated[int, Field(ge=2, le=65_536), NUMBER]
 Seed = Annotated[int, Field(ge=0, lt=2**63), NUMBER]
 
@@ -49,6 +50,8 @@ class Grid:
     cluster: Cluster
     nodes: dict[str, Node]
     """The top-level keys, for the places of errors that only the data can show."""
+    baseline: str | None
+    """A variant's label, or `addons`."""
 
 
 def _is_path(text: str) -> bool:
@@ -118,6 +121,7 @@ def read_grid(grid: str | Path | GridSource) -> Grid:
     search = read_search(nodes["tune"]) if "tune" in nodes else None
     variants = [read_variant(node, folder, shared, search) for node in nodes["variants"].items("variants")]
     check_names(variants)
+    baseline, variants = read_baseline(nodes.get("baseline"), variants)
     datasets: list[DataEntry] = []
     for node in nodes["datasets"].items("datasets"):
         datasets += _datasets(node, folder)
@@ -132,5 +136,16 @@ def read_grid(grid: str | Path | GridSource) -> Grid:
     evaluation = _evaluation({key: node for key, node in evaluate.items() if key not in WHEN}, folder)
     budget, cluster = search.budget if search else None, _cluster(nodes.get("cluster"))
     return Grid(
-        path, source.text, variants, datasets, batch_sizes, seeds, timetable, evaluation, budget, cluster, nodes
+        path,
+        source.text,
+        variants,
+        datasets,
+        batch_sizes,
+        seeds,
+        timetable,
+        evaluation,
+        budget,
+        cluster,
+        nodes,
+        baseline,
     )

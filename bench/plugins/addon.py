@@ -38,6 +38,8 @@ class AddOn(Configurable):
     """Other defaults for its settings when the data are points."""
     interval = 1
     """Above 1, the terms are lazy: they take a step of their own in every `interval`-th cycle."""
+    needs_fakes: ClassVar[bool] = True
+    """Whether a lazy step must make them."""
     batch_size: int
     """Of the run, over all replicas. The trainer sets it."""
 

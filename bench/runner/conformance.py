@@ -43,7 +43,7 @@ class VariantUnderTest:
     variant: str
     architecture: str | None = None
     """A user's file, which then takes the place of the shipped networks."""
-    addon: str | None = None
+    addon: str | dict[str, Any] | None = None
     """One to try on top."""
 
     def designs(self) -> list[tuple[str, tuple[int, ...]]]:

@@ -69,8 +69,13 @@ class PlannedRun(Frozen):
     """FID under the grid's `evaluate`, whether or not the grid asks for that metric."""
     cost: float
     """A rough guess at the CPU seconds of one update, to order runs and to weigh progress."""
+    setup_cost: float = 0
+    evaluation_cost: float | None = None
+    """Once `--estimate` has timed this kind of run, these and `cost` are its measured seconds."""
     accuracy_revision: int = 1
     """The one that `results.parquet` shows."""
+    baseline: str | None = None
+    """The `variant_arm` that the ablation tables compare it with."""
     departures: list[str] | None = None
     """From the variant's paper."""
     objective: str | None = None

@@ -94,6 +94,7 @@ def result_rows(run: PlannedRun, record: Record, error: str | None) -> Iterator[
     cell = identity(run) | {f"{key}_setting" if key in _RESERVED else key: value for key, value in run.swept.items()}
     cell |= {"precision": run.settings["precision"], "settings": json.dumps(run.settings)}
     cell |= {"data_hash": run.data_hash, "code_hash": run.code_hash, "objective": run.objective}
+    cell["baseline"] = run.baseline
     cell["departures"] = None if run.departures is None else json.dumps(run.departures, ensure_ascii=False)
     for length in run.lengths:
         if outcome := _outcome(run, record, error, length):

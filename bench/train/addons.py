@@ -83,9 +83,8 @@ class AddOns(nn.Module):
         if self.checking and term is not None:
             if not isinstance(term, Loss):
                 raise Refused(f"{place} returns a {type(term).__name__}; return Loss(value), from `bench`")
-            if not has(addon, "augment", "d_batch", "g_loss") and not _gradients(
-                term.value, trained_weights(nets, [player])
-            ):
+            only_watches = has(addon, "augment", "d_batch", "g_loss") and not term.value.requires_grad
+            if not only_watches and not _gradients(term.value, trained_weights(nets, [player])):
                 raise Refused(
                     f"{place} has no gradient for `{player}`, so it would do nothing; look for a detach() too many"
                 )
@@ -144,7 +143,8 @@ class AddOns(nn.Module):
             if player == _first_player(addon):
                 addon.after(_own_part(prefix, loss))
 
-        return Phase(loss, (player,), after=after, name=prefix[:-1], interval=addon.interval, kind="penalty")
+        fakes = any(each.needs_fakes for each in self if each is addon or has(each, "d_batch"))
+        return Phase(loss, (player,), 1, after, name=prefix[:-1], interval=addon.interval, kind="penalty", fakes=fakes)
 
 
 def trained_weights(nets: Networks, names: Sequence[str]) -> list[nn.Parameter]:
@@ -152,7 +152,9 @@ def trained_weights(nets: Networks, names: Sequence[str]) -> list[nn.Parameter]:
 
 
 def _named(prefix: str, term: Loss, taken: Mapping[str, Tensor]) -> dict[str, Any]:
-    stats = {prefix + name: stat for name, stat in {"loss": term.value, **term.stats}.items()}
+    """A term without a gradient only carries statistics."""
+    stats = {prefix + name: stat for name, stat in term.stats.items()}
+    stats |= {prefix + "loss": term.value} if term.value.requires_grad else {}
     if clash := stats.keys() & taken.keys():
         raise Refused(f"an add-on and its variant both have the statistic `{min(clash)}`; rename one")
     return stats
@@ -161,4 +163,4 @@ def _named(prefix: str, term: Loss, taken: Mapping[str, Tensor]) -> dict[str, An
 def _own_part(prefix: str, loss: Loss) -> Loss:
     """A term as it was returned, read back from the step's statistics, which replicas have averaged."""
     own = {name.removeprefix(prefix): stat for name, stat in loss.stats.items() if name.startswith(prefix)}
-    return Loss(own.pop("loss"), loss.scores, **own) if "loss" in own else loss
+    return Loss(own.pop("loss", torch.zeros_like(loss.value)), loss.scores, **own) if own else loss

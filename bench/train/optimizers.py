@@ -11,6 +11,39 @@ from bench.plugins.variant import Phase
 from bench.settings import Schedule, value_at
 
 
+class DeviceBetaAdam(optim.Adam):
+    """Adam whose β2 a graph can follow. All of PyTorch's forms read it to the host."""
+
+    def __init__(
+        self, weights: Iterable[nn.Parameter], rate: float | Tensor, betas: tuple[float, float], device: torch.device
+    ) -> None:
+        super().__init__(weights, rate, betas, capturable=True)
+        self.param_groups[0]["betas"] = betas[0], torch.tensor(betas[1], device=device)
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        group = self.param_groups[0]
+        (first, second), weights = group["betas"], [weight for weight in group["params"] if weight.grad is not None]
+        if not weights:
+            return
+        for weight in (weight for weight in weights if not self.state[weight]):
+            moments = {name: torch.zeros_like(weight) for name in ("exp_avg", "exp_avg_sq")}
+            self.state[weight] = {"step": weight.new_zeros(()), **moments}
+        steps, means, squares = ([self.state[w][name] for w in weights] for name in ("step", "exp_avg", "exp_avg_sq"))
+        gradients = [weight.grad for weight in weights]
+        torch._foreach_add_(steps, 1)
+        torch._foreach_lerp_(means, gradients, 1 - first)
+        gaps = torch._foreach_mul(gradients, gradients)
+        torch._foreach_sub_(gaps, squares)
+        torch._foreach_mul_(gaps, 1 - second)
+        torch._foreach_add_(squares, gaps)
+        counts, divisors = torch.stack(steps), torch._foreach_sqrt(squares)
+        torch._foreach_div_(divisors, (1 - second**counts).sqrt().unbind())
+        torch._foreach_add_(divisors, group["eps"])
+        torch._foreach_div_(divisors, (group["lr"] / (1 - torch.full_like(counts, first) ** counts)).unbind())
+        torch._foreach_addcdiv_(weights, means, divisors, -1)
+
+
 def lazy_correction(phases: Sequence[Phase], network: str) -> float:
     """The main phases' share of the network's steps (Karras et al., arXiv:1912.04958).
 
@@ -42,10 +75,7 @@ def make_optimizer(
         rate = torch.tensor(rate, device=device)
     match training.optimizer:
         case "adam" if cuda and isinstance(training.betas[1], Schedule):
-            # Only the plain rule reads its betas on the device.
-            adam = optim.Adam(parameters, rate, betas, foreach=False, capturable=True)
-            adam.param_groups[0]["betas"] = tuple(torch.tensor(beta, device=device) for beta in betas)
-            return adam
+            return DeviceBetaAdam(parameters, rate, betas, device)
         case "adam":
             return optim.Adam(parameters, rate, betas, fused=fused, capturable=cuda)
         case "adamax":
