@@ -1,8 +1,8 @@
 # kim-table5.yaml with the same small networks for every arm, short runs and few trials. docs/studies.md has the results.
 variants:
-  - began
-  - sfgan
-  - {name: sfgan, label: sfgan-alpha1, alpha: 1}
+  - {name: began, noise: uniform}
+  - {name: sfgan, noise: uniform}
+  - {name: sfgan, label: sfgan-alpha1, alpha: 1, noise: uniform}
   - dcgan
   - {name: wgan, tune: {d_steps: [1, 5]}}
   - {name: wgan-gp, tune: {d_steps: [1, 5]}}

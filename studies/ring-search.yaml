@@ -6,7 +6,7 @@ batch_sizes: [128]
 steps: [3000]
 seeds: [0, 1, 2]
 architectures: [mlp, ./normalised_mlp.py]
-train: {width: 64}
+train: {width: 64, latent: 64, noise: uniform}
 evaluate: {every: 1000 steps}
 tune:
   trials: 24

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from training_paths import AUTOENCODING
 
 from bench.data.dataset import Dataset, Subset
 from bench.grid.identity import Identity
@@ -57,7 +58,7 @@ BUILDING_ON = {
 """Users' files that call modules of ours."""
 
 
-def training(variant, architecture="dcgan", shape=IMAGE, **settings):
+def training(variant, architecture="", shape=IMAGE, **settings):
     """The mean of each reported value and the size of each network's change, over a few cycles past any head start."""
     trainer = VariantUnderTest(variant).trainer(architecture, shape, **settings)
     spec, start = trainer.spec, trainer.state()
@@ -122,7 +123,8 @@ def cases():
     found = {f"variant {name}": partial(training, name) for name in shipped_variants()}
     found |= {f"variant {name} on points": partial(training, name, "mlp", POINT) for name in shipped_variants()}
     for name in ARCHITECTURES:
-        found[f"architecture {name}"] = partial(training, "lsgan", name)
+        found[f"architecture {name}"] = partial(training, "flow-matching" if name == "unet" else "lsgan", name)
+    for name in AUTOENCODING:
         found[f"architecture {name} as a grey autoencoder"] = partial(training, "began", name, (1, 8, 8))
     found |= {f"setting {settings}": partial(training, "lsgan", **settings) for settings in SETTINGS}
     for name in shipped_addons():

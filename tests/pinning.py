@@ -17,8 +17,8 @@ GRIDS = {
 GRIDS["users' files"] = ROOT / "tests/store/format-1-own-code/grid.yaml"
 
 
-def planned_runs(path, results=None):
-    """Of one batch size and seed, with all of a search's trials."""
+def planned_runs(path, results=None, keys=None):
+    """Of one batch size and seed, with all of a search's trials. `keys` gives each entry those that it lacks."""
     grid = read_grid(path)
     grid = replace(grid, batch_sizes=grid.batch_sizes[:1], seeds=grid.seeds[:1])
     datasets = {}
@@ -26,4 +26,11 @@ def planned_runs(path, results=None):
         kind, shape = ("points", (2,)) if entry.spec.name in ("ring8", "grid25") else ("images", (3, 32, 32))
         facts = {"train_count": 60_000, "held_out_count": 10_000, "hash": kind, "folder": Path(), "selection": ""}
         datasets.setdefault(kind, Data(entry, Dataset(kind=kind, shape=shape, **facts)))
-    return expand(replace(grid, evaluation=Evaluation()), list(datasets.values()), results)
+    runs = []
+    for kind, data in datasets.items():
+        further = [
+            {key: [value] for key, value in (keys(e.variant, kind) if keys else {}).items()} for e in grid.variants
+        ]
+        variants = [replace(entry, axes=more | entry.axes) for entry, more in zip(grid.variants, further, strict=True)]
+        runs += expand(replace(grid, variants=variants, evaluation=Evaluation()), [data], results)
+    return runs

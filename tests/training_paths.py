@@ -12,6 +12,8 @@ from bench.runner.conformance import IMAGE, POINT, VariantUnderTest
 from bench.store.code import shipped_addons, shipped_variants
 
 GREY = (1, *IMAGE[1:])
+AUTOENCODING = [name for name in ARCHITECTURES if name != "unet"]
+"""The architectures with a critic and an autoencoder."""
 DECAY = {"decay": "linear", "decay_steps": 100}
 FALLING = {"start": 0.5, "end": 0.1, "images": 100, "shape": "cosine"}
 NEEDS = {"decay": DECAY}
@@ -32,6 +34,13 @@ OTHERS = [
     ("nsgan", {"addons": ["ada", "r1", "lecam"], "precision": "bf16", "shape": GREY}),
     ("consensus", {"addons": [{"name": "consistency", "form": "icr", "flip": True}]}),
     *(("nsgan", {"addons": [name]}) for name in shipped_addons()),
+    *(
+        ("nsgan", {"architecture": name, "conditioning": "projection"})
+        for name in ("resnet", "stylegan2", "r3gan", "biggan", "progan")
+    ),
+    ("flow-matching", {"conditioning": "generator"}),
+    ("san", {"conditioning": "projection"}),
+    ("wgan-gp", {"architecture": "stylegan2", "d_steps": 1}),
     *(("unrolled", {"optimizer": name} | DECAY) for name in get_args(Training.model_fields["optimizer"].annotation)),
 ]
 
@@ -62,8 +71,8 @@ PATHS = [
     # The one has a critic, the other an autoencoder.
     *(
         TrainingPath(variant, {"architecture": name} | ({"shape": POINT} if kind == "points" else {}))
-        for name, kinds in ARCHITECTURES.items()
-        for kind in kinds
+        for name in AUTOENCODING
+        for kind in ARCHITECTURES[name]
         for variant in ("nsgan", "began")
     ),
     *(

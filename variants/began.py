@@ -1,6 +1,5 @@
 """BEGAN, by Berthelot, Schumm and Metz (arXiv:1703.10717). Score: minus the mean reconstruction error.
 
-Departures: the players alternate, with fresh noise for the generator, and the rate is constant.
 The paper's γ = 0.5 and λ_k = 0.001 lose most classes in runs of a few thousand steps, so both are higher.
 """
 
@@ -16,7 +15,9 @@ from ._autoencoding import Autoencoding
 
 
 class BEGAN(Autoencoding):
-    defaults = {"noise": "uniform"}
+    paper = {"lr": 1e-4, "betas": (0.9, 0.999), "latent": 64, "noise": "uniform", "gamma": 0.5, "lambda_k": 0.001}
+    paper_on_points = {"gamma": 0.5, "lambda_k": 0.001}
+    departures = ("the players alternate", "the rate is not halved when learning stalls")
 
     gamma: Positive = 1.0
     lambda_k: NonNegative = 0.01

@@ -16,6 +16,10 @@ from .began import BEGAN
 
 class BEGANCS(BEGAN):
     per_sample = False
+    paper = {**BEGAN.paper, "constraint": 0.1}
+    paper_on_points = BEGAN.paper_on_points
+    departures = ("fresh noise for G's step",)
+
     lambda_k: NonNegative = 0.001
     constraint: NonNegative = 0.1
 

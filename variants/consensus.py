@@ -19,6 +19,8 @@ class Consensus(NSGAN):
     per_sample = False
     defaults = {"optimizer": "rmsprop", "lr": 1e-4, "d_norm": "none"}
     point_defaults = {"gamma": 10.0}
+    paper = {**defaults, "gamma": 10.0, "latent": 256}
+    paper_on_points = paper | {"latent": 16}
 
     gamma: NonNegative = 1.0
 

@@ -14,8 +14,9 @@ from ._distances import squared_distances
 
 
 class Coulomb(Variant):
-    defaults = {"lr": 5e-4, "latent": 32, "d_norm": "none"}
+    defaults = {"lr": 5e-4, "d_norm": "none"}
     threshold = 0.0
+    paper = {"lr": 1e-4, "betas": (0.9, 0.999), "latent": 32, "dimension": 3.0, "epsilon": 1.0}
 
     dimension: Positive = 3.0
     epsilon: Positive = 1.0

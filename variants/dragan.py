@@ -16,6 +16,7 @@ from .nsgan import NSGAN
 class DRAGAN(NSGAN):
     defaults = {"betas": (0.5, 0.9), "d_norm": "layer"}
     point_defaults = {"lr": 1e-4, "d_norm": "none", "penalty": 0.1}
+    paper = {"optimizer": "adam", "lr": 1e-4, "betas": (0.5, 0.9), "d_norm": "none", "penalty": 10.0}
 
     penalty: NonNegative = 10.0
 

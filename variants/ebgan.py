@@ -12,6 +12,9 @@ from ._autoencoding import Autoencoding, encode_and_rebuild
 
 
 class EBGAN(Autoencoding):
+    paper = {"pull_away": 0.1}
+    departures = ("the energy is a mean over the values, and the margin to match",)
+
     margin: Positive = 0.1
     pull_away: NonNegative = 0.1
 

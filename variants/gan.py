@@ -1,7 +1,7 @@
 """The minimax GAN of Goodfellow et al. (arXiv:1406.2661). Score: the logit.
 
-Departure: Adam, not SGD with momentum. D has no batch norm, as in the paper: with it, D wins at once
-and the minimax loss saturates.
+It has the settings of `nsgan`, so that the two differ in G's loss alone. That loss saturates when D wins early, as a
+D with batch norm may; `d_norm: none` holds D back.
 """
 
 from torch import Tensor
@@ -15,8 +15,8 @@ def logistic(real: Tensor, fake: Tensor) -> Tensor:
 
 
 class GAN(Variant):
-    defaults = {"d_norm": "none"}
     threshold = 0.0
+    paper = {"optimizer": "sgd", "d_steps": 1, "d_norm": "none"}
 
     def d_loss(self, nets: Networks, batch: Batch) -> Loss:
         real, fake = self.scores(nets, batch)

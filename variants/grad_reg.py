@@ -15,6 +15,8 @@ from .gan import GAN, logistic
 class GradReg(GAN):
     per_sample = False
     defaults = {"g_lr": 5e-4, "d_lr": 1e-4, "d_norm": "none"}
+    paper = {"lr": 1e-4, "eta": 0.5, "latent": 256}
+    paper_on_points = paper
 
     eta: NonNegative = 0.005
 

@@ -14,7 +14,8 @@ from bench.settings import NonNegative, Positive
 
 
 class LossSensitive(Variant):
-    defaults = {"latent": 100, "noise": "uniform"}
+    paper = {"optimizer": "adam", "lr": 1e-4, "latent": 100, "noise": "uniform", "margin": 2.46, "real_weight": 0.0}
+    departures = ("softplus for the ReLU on D's output",)
 
     margin: Positive = 2.46
     real_weight: NonNegative = 0.0

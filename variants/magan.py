@@ -17,8 +17,10 @@ from ._autoencoding import Autoencoding
 
 
 class MAGAN(Autoencoding):
-    defaults = {"optimizer": "adamax", "lr": 5e-4, "latent": 50, "d_norm": "none"}
-    point_defaults = {"lr": 1e-4, "latent": 2}
+    defaults = {"optimizer": "adamax", "lr": 5e-4, "d_norm": "none"}
+    point_defaults = {"lr": 1e-4}
+    paper = {**defaults, "pretrain": 2, "latent": 50}
+    departures = ("the first margin comes from the last epoch of pre-training",)
 
     pretrain: Count = 2
 

@@ -36,7 +36,9 @@ def _witness(reals: Tensor, fakes: Tensor, across: Tensor) -> tuple[Tensor, Tens
 class MMDGAN(Autoencoding):
     per_sample = False
     defaults = {"optimizer": "rmsprop", "lr": 5e-4, "d_steps": 2}
-    point_defaults = {"lr": 1e-4, "latent": 2, "one_sided": 0.0}
+    point_defaults = {"lr": 1e-4, "one_sided": 0.0}
+    paper = {"optimizer": "rmsprop", "lr": 5e-5, "d_steps": 5, "clip": 0.01, "reconstruction": 8.0, "one_sided": 16.0}
+    departures = ("no bursts of 100 critic steps",)
 
     clip: Positive = 0.1
     reconstruction: NonNegative = 8.0

@@ -8,7 +8,7 @@ from .gan import GAN
 
 
 class NSGAN(GAN):
-    defaults = {}
+    paper = {"optimizer": "sgd", "d_steps": 1, "d_norm": "none"}
 
     def g_loss(self, nets: Networks, batch: Batch) -> Loss:
         return Loss(softplus(-nets.d(batch.fake)).mean())

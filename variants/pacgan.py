@@ -27,8 +27,10 @@ class Pack(nn.Module):
 
 
 class PacGAN(NSGAN):
-    point_defaults = {"latent": 2}
     conditionings = ("none",)
+    paper = {"lr": 2e-4, "latent": 100, "noise": "uniform"}
+    paper_on_points = {"lr": 1e-4, "betas": (0.8, 0.999), "latent": 2}
+    departures = ("the batch size counts samples, not packs",)
 
     pack: Count = 2
 

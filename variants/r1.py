@@ -1,6 +1,7 @@
 """The R1 penalty of Mescheder, Geiger and Nowozin (arXiv:1801.04406): γ/2 E‖∇D(real)‖². Score: the logit.
 
-Departure: no weight average unless `ema` is set, as for every variant. The authors' code has no ½: its 10 is γ = 20.
+It has the optimiser of `nsgan` and the γ of `rpgan`, so that each step between the three is one idea. The paper's
+γ = 10 is for large images. The authors' code has no ½: its 10 is γ = 20.
 """
 
 from bench import Batch, Loss, Networks
@@ -12,10 +13,11 @@ from .nsgan import NSGAN
 
 
 class R1(NSGAN):
-    defaults = {"optimizer": "rmsprop", "lr": 1e-4, "d_norm": "none"}
-    point_defaults = {"gamma": 0.1}
+    defaults = {"d_norm": "none"}
+    paper = {"optimizer": "rmsprop", "lr": 1e-4, "d_steps": 1, "gamma": 10.0, "ema": 0.999}
+    paper_on_points = {"gamma": 10.0}
 
-    gamma: NonNegative = 10.0
+    gamma: NonNegative = 0.05
 
     def d_loss(self, nets: Networks, batch: Batch) -> Loss:
         (real, slopes), fake = scores_and_slopes(nets.d, batch.real), nets.d(batch.fake)

@@ -1,6 +1,6 @@
 """The relativistic pairing GAN with R1 and R2 penalties: R3GAN's loss (Huang et al., arXiv:2501.05441).
 
-Score: D's output, of which only differences matter. Departure: γ and the betas are constant, where R3GAN anneals them.
+Score: D's output, of which only differences matter. It has the settings of `r1`; `r3gan` has the paper's.
 """
 
 from torch.nn.functional import softplus
@@ -12,7 +12,9 @@ from ._slopes import scores_and_slopes
 
 
 class RpGAN(Variant):
-    defaults = {"betas": (0.0, 0.9), "d_norm": "none"}
+    defaults = {"d_norm": "none"}
+    paper = {"optimizer": "adam", "lr": 2e-4, "betas": (0.0, 0.9), "gamma": 0.05, "latent": 64}
+    departures = ("γ, the rate and β2 are not annealed",)
 
     gamma: NonNegative = 0.05
 

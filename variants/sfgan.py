@@ -14,6 +14,9 @@ from .began import BEGAN
 
 class SFGAN(BEGAN):
     per_sample = False
+    paper = {**BEGAN.paper, "lr": 1e-3, "alpha": 12_288.0}
+    paper_on_points = BEGAN.paper_on_points
+
     alpha: Positive = 12_288.0
     lambda_k: NonNegative = 0.001
     """The paper's. This distance is summed over the values, so it moves k faster than BEGAN's does."""

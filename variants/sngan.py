@@ -1,7 +1,4 @@
-"""The spectrally normalised GAN of Miyato et al. (arXiv:1802.05957), with the hinge loss. Score: D's output.
-
-Departures: the generator's batch is as large as the discriminator's, and the rate is constant unless `decay` is set.
-"""
+"""The spectrally normalised GAN of Miyato et al. (arXiv:1802.05957), with the hinge loss. Score: D's output."""
 
 from torch.nn.functional import relu
 
@@ -12,8 +9,10 @@ from ._wasserstein import Wasserstein
 
 
 class SNGAN(Wasserstein):
-    defaults = {"betas": (0.0, 0.9), "d_steps": 5, "latent": 128, "d_norm": "spectral"}
+    defaults = {"betas": (0.0, 0.9), "d_steps": 5, "d_norm": "spectral"}
     threshold = 0.0
+    paper = {**defaults, "optimizer": "adam", "lr": 2e-4, "decay": "linear", "latent": 128}
+    departures = ("G's batch is not doubled",)
 
     def objection(self, training: Training, batch_size: int) -> str | None:
         if training.d_norm != "spectral":

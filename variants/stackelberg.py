@@ -27,6 +27,9 @@ class Mixture(nn.ModuleList):
 
 class Stackelberg(NSGAN):
     conditionings = ("none",)
+    paper = {"lr": 2e-4, "betas": (0.5, 0.999), "generators": 10}
+    paper_on_points = paper | {"generators": 8}
+    departures = ("the generators share one batch", "no classifier of which generator made a sample")
 
     generators: Count = 8
 

@@ -13,7 +13,9 @@ from .gan import GAN, logistic
 
 class Unrolled(GAN):
     per_sample = False
-    point_defaults = {"g_lr": 1e-3, "d_lr": 1e-4, "latent": 256}
+    defaults = {"d_norm": "none"}
+    point_defaults = {"g_lr": 1e-3, "d_lr": 1e-4}
+    paper_on_points = {**point_defaults, "unroll": 5, "latent": 256}
 
     unroll: Count = 5
 

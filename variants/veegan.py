@@ -1,7 +1,7 @@
 """VEEGAN, by Srivastava et al. (arXiv:1705.07761). Score: minus the logit of the pair.
 
 A reconstructor F maps samples back to noise, and D tells pairs (z, G(z)) from pairs (F(x), x).
-Departure on points: noise of size 2 and the common rate. With the authors' 254 and 1e-3, one mode of the ring remains.
+With the authors' settings for points, one mode of the ring remains.
 """
 
 import torch
@@ -29,8 +29,8 @@ class PairCritic(nn.Module):
 
 
 class VEEGAN(Variant):
-    point_defaults = {"latent": 2}
     threshold = 0.0
+    paper_on_points = {"lr": 1e-3, "latent": 254}
 
     reconstruction: NonNegative = 1.0
     spread: NonNegative = 1.0

@@ -1,7 +1,4 @@
-"""The Wasserstein GAN of Arjovsky, Chintala and Bottou (arXiv:1701.07875). Score: the critic's output.
-
-Departure: always `d_steps` critic steps, without the bursts of 100 in the authors' code.
-"""
+"""The Wasserstein GAN of Arjovsky, Chintala and Bottou (arXiv:1701.07875). Score: the critic's output."""
 
 from bench import Loss, Networks
 from bench.settings import Positive
@@ -10,7 +7,9 @@ from ._wasserstein import Wasserstein
 
 
 class WGAN(Wasserstein):
-    defaults = {"optimizer": "rmsprop", "lr": 5e-5, "d_steps": 5, "latent": 100}
+    defaults = {"optimizer": "rmsprop", "lr": 5e-5, "d_steps": 5}
+    paper = {**defaults, "clip": 0.01, "latent": 100, "noise": "normal"}
+    departures = ("no bursts of 100 critic steps",)
 
     clip: Positive = 0.01
 

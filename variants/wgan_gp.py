@@ -13,6 +13,8 @@ from ._wasserstein import Wasserstein
 class WGANGP(Wasserstein):
     defaults = {"lr": 1e-4, "betas": (0.0, 0.9), "d_steps": 5, "d_norm": "none"}
     point_defaults = {"penalty": 0.1, "lr": 5e-4, "betas": (0.5, 0.9)}
+    paper = {**defaults, "optimizer": "adam", "penalty": 10.0}
+    paper_on_points = paper | {"penalty": 0.1, "betas": (0.5, 0.9), "latent": 2}
 
     penalty: NonNegative = 10.0
 

@@ -9,5 +9,5 @@ datasets:
 steps: [200000, 1000000, 3000000]
 seeds: [0, 1, 2, 3, 4]
 architectures: [began]
-train: {lr: [1e-4, 1e-3], betas: [0.9, 0.999]}
+train: {lr: [1e-4, 1e-3], betas: [0.9, 0.999], noise: uniform}
 evaluate: {features: inception, samples: 10000, metrics: [fid, recall, sfd, emd, jsd], every: 50000 steps}

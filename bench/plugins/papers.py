@@ -23,7 +23,10 @@ def shown(value: Any) -> str:
 def departures(variant: type[Variant], settings: Mapping[str, Any], points: bool) -> list[str]:
     """Of a run with these resolved settings."""
     declared = vars(variant)
-    paper = to_jsonable_python(dict(declared.get("paper_on_points" if points else "paper", {})))
+    paper = dict(declared.get("paper", {}))
+    if points:
+        paper = declared.get("paper_on_points", {key: paper[key] for key in paper if key not in ("latent", "noise")})
+    paper = to_jsonable_python(paper)
     used = dict(settings) | {key: settings.get(key) or settings["lr"] for key in ("g_lr", "d_lr")}
     used["lr"] = used["g_lr"]
     if "lr" in paper and used["g_lr"] != used["d_lr"]:

@@ -27,7 +27,7 @@ from bench.settings import (
     value_at,
 )
 
-DEFAULT_LATENT = {"images": 64, "points": 64}
+DEFAULT_LATENT = {"images": 64, "points": 2}
 """Unless the architecture has its own."""
 
 
@@ -101,12 +101,29 @@ def overridden(lower: Mapping[str, Any], higher: Mapping[str, Any]) -> dict[str,
     }
 
 
+def _on_its_own(variant: type[Variant], family: type[Architecture]) -> bool:
+    return issubclass(family, tuple(ARCHITECTURES.get(variant.default_architecture or "", {}).values()))
+
+
 def _defaults(variant: type[Variant], family: type[Architecture]) -> dict[str, Any]:
-    latent = getattr(family, "default_latent", None) or DEFAULT_LATENT[family.takes]
+    latent = family.default_latent or DEFAULT_LATENT[family.takes]
     values = {"width": family.default_width, "d_norm": family.default_d_norm, "latent": latent, **variant.defaults}
-    if issubclass(family, tuple(ARCHITECTURES.get(variant.default_architecture or "", {}).values())):
-        values = overridden(values, variant.architecture_defaults)
+    values = overridden(values, variant.architecture_defaults if _on_its_own(variant, family) else {})
     return overridden(values, variant.point_defaults if family.takes == "points" else {})
+
+
+def _scaled(rate: float | Schedule, factor: float) -> float | Schedule:
+    if isinstance(rate, Schedule):
+        return rate.model_copy(update={"start": _scaled(rate.start, factor), "end": _scaled(rate.end, factor)})
+    return float(f"{rate * factor:.3g}")
+
+
+def _rates_for_width(variant: type[Variant], family: type[Architecture], width: int | None) -> dict[str, Any]:
+    values = {"lr": Training().lr} | _defaults(variant, family)
+    if not (variant.rate_exponent and _on_its_own(variant, family) and width and width < values["width"]):
+        return {}
+    factor = (values["width"] / width) ** variant.rate_exponent
+    return {key: _scaled(values[key], factor) for key in ("lr", "g_lr", "d_lr") if values.get(key)}
 
 
 def resolved(
@@ -116,6 +133,7 @@ def resolved(
     own = options_model(variant).model_fields
     others = {"addons", *options_model(family).model_fields} - {*own, *Training.model_fields}
     values = {key: value for key, value in _defaults(variant, family).items() if key not in others}
+    values |= _rates_for_width(variant, family, given.get("width"))
     values = overridden(values, {key: value for key, value in given.items() if value is not None})
     training = validated(Training, **{key: values.pop(key, None) for key in Training.model_fields})
     if stray := values.keys() - own.keys():

@@ -131,6 +131,8 @@ class Variant(Configurable):
     """The networks when the grid names none, if they take the data."""
     architecture_defaults: ClassVar[Mapping[str, Any]] = {}
     """Further defaults on those networks, for `train` keys or their own settings."""
+    rate_exponent: ClassVar[float] = 0
+    """Where those networks are k times narrower than their default, the default rates are k to this power higher."""
 
     threshold: ClassVar[float | None] = None
     """The score above which a sample counts as real. None has one fitted."""
@@ -146,7 +148,7 @@ class Variant(Configurable):
     paper: ClassVar[Mapping[str, Any]] = {}
     """The published settings. A row lists those that its run does not have."""
     paper_on_points: ClassVar[Mapping[str, Any]] = {}
-    """In their place when the data are points."""
+    """In their place when the data are points. Without these, all of them but the noise's count there."""
     departures: ClassVar[Sequence[str]] = ()
     """How it differs from the paper in other things than settings. These three are not inherited."""
 

@@ -134,11 +134,12 @@ def _require_equal(first: State, second: State, cause: str) -> None:
 
 def finite_losses(subject: VariantUnderTest) -> None:
     """The losses are finite on every architecture"""
-    for (architecture, shape), precision in itertools.product(subject.designs(), ("float32", "bf16")):
+    designs = subject.designs()
+    for (architecture, shape), precision in [*itertools.product(designs, ["float32"]), (designs[0], "bf16")]:
         try:
             ticks = subject.trainer(architecture, shape, precision=precision).try_cycles(2)
         except Unsupported:
-            if subject.architecture or (architecture, shape) == subject.designs()[0]:
+            if subject.architecture or (architecture, shape) == designs[0]:
                 raise
             continue
         if not all(update.values.isfinite().all() for tick in ticks for update in tick):

@@ -2,17 +2,22 @@
 
 import pytest
 import torch
+from training_paths import AUTOENCODING
 
-from bench import Batch
+from bench import Batch, labelled
 from bench.plugins.catalog import shipped_variants
-from bench.runner.conformance import CHECKS, VariantUnderTest
+from bench.runner.conformance import CHECKS, IMAGE, POINT, VariantUnderTest
 from bench.train import trainer as trainer_module
 
 pytestmark = pytest.mark.parametrize("variant", shipped_variants())
 
 
 @pytest.mark.parametrize("check", CHECKS)
-def test_conformance(variant, check):
+def test_conformance(variant, check, monkeypatch):
+    """On its own networks, on points, and on one more architecture in turn. `bench check` tries them all."""
+    other = AUTOENCODING[list(shipped_variants()).index(variant) % len(AUTOENCODING)]
+    designs = [*dict.fromkeys([VariantUnderTest(variant).designs()[0], ("mlp", POINT), (other, IMAGE)])]
+    monkeypatch.setattr(VariantUnderTest, "designs", lambda self: designs)
     assert check(VariantUnderTest(variant)) is None
 
 
@@ -20,13 +25,14 @@ def test_the_fast_path_equals_a_plain_loop(variant, monkeypatch):
     """Against contiguous weights, per-tensor optimisers and a backward pass through everything."""
 
     def build():
-        trainer = VariantUnderTest(variant).trainer(d_steps=1, lr=1e-5)
+        trainer = VariantUnderTest(variant).trainer(d_steps=1, lr=1e-5, betas=[0.5, 0.9])
         trainer.d_steps = trainer.ticks.head_start
         return trainer
 
-    def plain_optimizer(weights, training, *_):
+    def plain_optimizer(weights, training, network, device, share):
         kind = {"adam": torch.optim.Adam, "adamax": torch.optim.Adamax}.get(training.optimizer)
-        return kind(weights, training.lr, training.betas) if kind else torch.optim.RMSprop(weights, training.lr)
+        rate, betas = training.lr * share, [beta**share for beta in training.betas]
+        return kind(weights, rate, betas) if kind else torch.optim.RMSprop(weights, rate)
 
     fast = build()
     fast.try_cycles(1)
@@ -35,12 +41,15 @@ def test_the_fast_path_equals_a_plain_loop(variant, monkeypatch):
     plain = build()
     start, gradients = plain.state(), {}
     plain.feed.load(plain.d_steps)
+    real, labels = plain.prepared(plain.feed.batch / 127.5 - 1), plain.feed.labels
     for phase in (phase for phase in plain.variant.phases(1) if phase.repeats):
-        z = trainer_module.draw_noise(plain.spec.training, 16, plain.device)
-        fake = plain.nets.g(z) if "g" in phase.updates else plain.nets.g(z).detach()
-        loss = phase.loss(plain.nets, Batch(plain.feed.batch / 127.5 - 1, fake, z))
+        z = trainer_module.draw_noise(plain.spec.training, 16, plain.device, plain.noise_shape)
+        with labelled(plain.nets, labels):
+            fake = plain.nets.g(z) if phase.fakes else None
+            fake = fake if fake is None or "g" in phase.updates else fake.detach()
+            loss = phase.loss(plain.nets, Batch(real, fake, z, labels))
         plain.nets.zero_grad()
-        loss.value.backward()
+        (phase.interval * loss.value).backward()
         for name in phase.updates:
             gradients |= {key: weight.grad for key, weight in plain.nets[name].named_parameters(name)}
             plain.optimizers[name].step()
@@ -48,6 +57,6 @@ def test_the_fast_path_equals_a_plain_loop(variant, monkeypatch):
             (phase.after or (lambda *_: None))(plain.nets, loss)
     for (name, weight), other in zip(fast.nets.named_parameters(), plain.nets.parameters(), strict=True):
         torch.testing.assert_close(weight.grad, gradients[name], rtol=1e-3, atol=1e-5)
-        clear = gradients[name].abs() > 1e-6
+        clear = weight.grad is None or gradients[name].abs() > 1e-6
         moves = [(each - start[f"nets.{name}"])[clear] for each in (weight, other)]
         torch.testing.assert_close(*moves, rtol=0.02, atol=2e-7)
