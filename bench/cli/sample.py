@@ -19,7 +19,7 @@ D_STEPS = click.option("--d-steps", type=options.COUNT, help="Which generator, b
 @D_STEPS
 @click.option("--seed", type=click.IntRange(0, 2**63 - 1), help="[default: the noise that scores use]")
 @click.option("--class", "wanted", metavar="NAME", help="Of a conditional run. [default: all, in the data's shares]")
-@click.option("--truncation", type=float, metavar="T", help="Keep each value of the noise within ±T.")
+@click.option("--truncation", type=float, metavar="T", help="Keep each value of the noise within ±T; on stylegan2, ψ.")
 @options.devices
 @options.threads
 def sample(

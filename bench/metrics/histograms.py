@@ -11,6 +11,8 @@ from bench.errors import InputError
 from bench.metrics.sfd import Diagonal
 
 LEVELS, MAX_VALUES = 256, 3 * 256 * 256
+BLOCK = 4096
+"""Values at a time, since indices take eight times the bytes of pixels."""
 
 
 class Histograms:
@@ -23,8 +25,9 @@ class Histograms:
             if (values := math.prod(self.shape)) > MAX_VALUES:
                 raise InputError("pixel distances take images of up to 256x256; give a smaller size")
             counts = torch.zeros(values, LEVELS, device=device) if counts is None else counts
-            levels = torch.tensor(batch, device=device).reshape(len(batch), values).T.long()
-            counts.scatter_add_(1, levels, counts.new_ones(()).expand(levels.shape))
+            columns = torch.tensor(batch, device=device).reshape(len(batch), values).T
+            for part, levels in zip(counts.split(BLOCK), columns.split(BLOCK), strict=True):
+                part.scatter_add_(1, levels.long(), part.new_ones(()).expand(levels.shape))
             total += len(batch)
         assert counts is not None
         self.shares = counts.div_(total)

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageColor, ImageDraw, PngImagePlugin
+from PIL import Image, ImageDraw, PngImagePlugin
 
 from bench.data.dataset import Dataset
 from bench.files import atomic
@@ -32,9 +32,7 @@ def _tiles(images: np.ndarray) -> Image.Image:
 def _scatter(points: np.ndarray, labels: np.ndarray | None, dataset: Dataset) -> Image.Image:
     picture, real = Image.new("RGB", (CANVAS, CANVAS), "white"), dataset.subset("train")[:POINTS]
     draw, reach = ImageDraw.Draw(picture), 1.3 * np.abs(real).max()
-    hues = (
-        [] if labels is None else [ImageColor.getrgb(f"hsl({each * GOLDEN_ANGLE % 360}, 80%, 40%)") for each in labels]
-    )
+    hues = [] if labels is None else [f"hsl({each * GOLDEN_ANGLE % 360}, 80%, 40%)" for each in labels]
     for cloud, colours, radius in ((real, ["#cccccc"] * len(real), 4), (points, hues or ["#0b5394"] * len(points), 1)):
         for (x, y), colour in zip(((cloud / reach).clip(-2, 2) * (1, -1) + 1) * CANVAS / 2, colours, strict=True):
             draw.circle((x, y), radius, colour)

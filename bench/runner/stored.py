@@ -1,5 +1,6 @@
 """A run's stored generator, as users take it out of a results folder."""
 
+import copy
 import math
 from collections.abc import Iterator
 from contextlib import closing
@@ -15,8 +16,9 @@ from bench.data.dataset import DatasetInfo
 from bench.data.selection import class_numbers
 from bench.data.source import listing
 from bench.errors import InputError
+from bench.nets.stylegan2 import Mapping
 from bench.runner.job import read_settings
-from bench.runner.sampling import EVALUATION_SEED, Sampler, in_range
+from bench.runner.sampling import BATCH, EVALUATION_SEED, Sampler, evaluating, in_range
 from bench.store.choosing import Only, find_run
 
 
@@ -66,6 +68,22 @@ class StoredGenerator:
             raise InputError(f"the run left out the class '{absent[0]}'; it has {listing(self.classes, 20)}")
         return np.resize([places[number] for number in numbers], count)
 
+    def _truncating(self, bound: float) -> Sampler:
+        """StyleGAN2's is ψ, of its styles; that of all others is a bound on the noise."""
+        if any(isinstance(module, Mapping) for module in self.network.modules()):
+            for module in (network := copy.deepcopy(self.network)).modules():
+                if isinstance(module, Mapping):
+                    module.psi = bound
+            return replace(self.sampler, generator=network)
+        sampler, samples = self.sampler, []
+        labels = None if (own := sampler.labels(BATCH)) is None else torch.from_numpy(own).to(sampler.device)
+        for scale in (1, 0.5):
+            with evaluating(sampler.device, self.network):
+                samples.append(sampler.generate(scale * sampler.noise(BATCH), labels))
+        if (samples[0] - samples[1]).abs().max() < 1e-3 * samples[0].std(0).max():
+            raise InputError(f"{self.folder}: its generator scales the noise to one length, which undoes truncation")
+        return replace(sampler, truncation=bound)
+
     def tensors(
         self, count: int, seed: int | None, labels: np.ndarray | None, truncation: float | None
     ) -> Iterator[Tensor]:
@@ -74,7 +92,7 @@ class StoredGenerator:
             raise InputError(f"the number of samples must be a whole number of 1 or more, not {count!r}")
         if truncation is not None and not 0 <= truncation < math.inf:
             raise InputError(f"truncation must be a finite number of 0 or more, not {truncation}")
-        sampler = replace(self.sampler, truncation=truncation)
+        sampler = self.sampler if truncation is None else self._truncating(truncation)
 
         def drawn() -> Iterator[Tensor]:
             with closing(sampler.tensors(count, EVALUATION_SEED if seed is None else seed, labels)) as batches:

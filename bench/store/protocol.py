@@ -42,7 +42,7 @@ class MetricRequest(Frozen):
     ema_revision: int = 1
     """Of the way in which a weight average is sampled; 1 for a run without one."""
 
-    def for_run(self, ema: float) -> "MetricRequest":
+    def for_run(self, ema: object) -> "MetricRequest":
         return self.model_copy(update={"ema_revision": EMA_REVISION}) if ema else self
 
 

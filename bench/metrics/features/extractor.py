@@ -10,6 +10,9 @@ from torch import Tensor, nn
 
 from bench.ops.precision import full_float32
 
+CPU_PIXELS = 1 << 20
+"""The most in one batch on a CPU, where every thread holds a batch of its own."""
+
 
 @contextmanager
 def threads(count: int) -> Iterator[None]:
@@ -41,8 +44,7 @@ class Extractor:
 
     def features(self, batches: Iterable[np.ndarray], count: int) -> np.ndarray:
         """Features of `count` uint8 images, which come in batches of any size."""
-        size = self.network.gpu_batch if self.device.type == "cuda" else self.network.cpu_batch
-        parts = (batch[start : start + size] for batch in batches for start in range(0, len(batch), size))
+        parts = (part for batch in batches for part in self._parts(batch))
         features, done = np.empty(0), 0
         # Whole batches side by side are faster than one batch on all cores, which meet after every layer.
         at_once = torch.get_num_threads() if self.device.type == "cpu" else 1
@@ -56,6 +58,11 @@ class Extractor:
         if done != count or not np.isfinite(features).all():
             raise RuntimeError(f"{self.name} gave features for {done} of {count} images, or some that are not finite")
         return features
+
+    def _parts(self, batch: np.ndarray) -> Iterator[np.ndarray]:
+        on_cpu = min(self.network.cpu_batch, max(CPU_PIXELS // (batch.shape[-2] * batch.shape[-1]), 1))
+        size = self.network.gpu_batch if self.device.type == "cuda" else on_cpu
+        return (batch[start : start + size] for start in range(0, len(batch), size))
 
     @torch.inference_mode()
     def _of_part(self, images: np.ndarray) -> np.ndarray:
