@@ -33,6 +33,7 @@ def _folder(path: Path) -> Path:
 @click.option("--target", type=AMOUNT, metavar="FID", help="Give the time to reach this FID.")
 @click.option("--all-figures", is_flag=True, help="Draw samples and training at every batch size of a large grid.")
 @click.option("--superseded", is_flag=True, help="Also the finished rows that the current grid lacks.")
+@click.option("--only", multiple=True, metavar="KEY=VALUE,...", help="Only the rows that fit; repeat it to add more.")
 def report(
     results: tuple[Path, ...],
     out: Path | None,
@@ -40,6 +41,7 @@ def report(
     target: float | None,
     all_figures: bool,
     superseded: bool,
+    only: tuple[str, ...],
 ) -> None:
     """Write findings, tables and figures from results folders, by default the newest."""
     from bench.report.build import PAGE, write_report
@@ -48,8 +50,8 @@ def report(
 
     folders = list(map(_folder, results or [newest_results()]))
     click.echo(f"Results: {', '.join(map(str, folders))}" + ("" if results else " (the newest)"))
-    out = out or Path("reports", "+".join(folder.resolve().name for folder in folders))
-    click.echo(write_report(folders, out, Options(seconds, target, all_figures, superseded)))
+    out = out or Path("reports", "+".join(folder.resolve().name for folder in folders) + "-part" * bool(only))
+    click.echo(write_report(folders, out, Options(seconds, target, all_figures, superseded, only)))
     click.echo(f"Report: {out / PAGE}")
 
 

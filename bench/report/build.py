@@ -55,7 +55,7 @@ def write_parts(study: LoadedResults, parts: Sequence[Part], out: Path) -> None:
 
 def write_report(folders: Sequence[Path], out: Path, options: Options) -> str:
     """Returns, for the terminal, each change of leader and the main tables."""
-    study = load_results(folders, options.superseded)
+    study = load_results(folders, options.superseded, options.only)
     write_parts(study, parts := parts_of(study, folders, options), out)
     changes = [item for part in parts if isinstance(part, Findings) and part.topic == CHANGES for item in part.items]
     return "\n".join(

@@ -16,9 +16,10 @@ from bench.report.analysis.study import ARM, LoadedResults
 from bench.report.analysis.wording import sentences
 from bench.report.render.cells import ROW_TITLES
 from bench.report.render.document import Finding, Findings, Heading, Part, Picture, Table
+from bench.report.render.fields import dataset_fields, variant_fields
 from bench.report.sections import findings, quality, standings, verdicts
 from bench.report.sections.ablation import ablation_tables
-from bench.report.sections.arms import row_notes, tuning_note
+from bench.report.sections.arms import outside_notes, row_notes, tuning_note
 from bench.report.sections.chapter import SECTIONS, Chapter
 from bench.report.sections.published import published_tables
 from bench.report.sections.trouble import trouble_tables
@@ -38,6 +39,8 @@ class Options:
     """The FID to reach; by default the one that half of the arms reach."""
     all_figures: bool = False
     superseded: bool = False
+    only: tuple[str, ...] = ()
+    """Conditions such as "variant=wgan,lr=1e-4". A row is shown if it fits any."""
 
 
 def _section(title: str, level: int, *parts: Iterable[Part]) -> list[Part]:
@@ -77,6 +80,8 @@ def _listed(topic: str, texts: Iterable[str | Finding]) -> Iterator[Findings]:
 def _findings(chapter: Chapter, contests: Sequence[Contest], options: Options) -> Iterator[str | Finding]:
     own = [contest for contest in contests if contest.dataset == chapter.dataset]
     yield from verdicts.contest_findings(chapter.study, contests, chapter.dataset)
+    for comparable in chapter.contests:
+        yield from findings.outside_findings(chapter.study, comparable)
     twins = {(twin, contest.batch_size) for contest in own for twin in contest.twins}
     for budgets in chapter.budgets:
         yield from findings.time_findings(budgets, twins, bool(options.seconds), len(chapter.budgets) > 1)
@@ -85,11 +90,15 @@ def _findings(chapter: Chapter, contests: Sequence[Contest], options: Options) -
 
 
 def _noted(parts: Iterable[Part], study: LoadedResults, contests: Sequence[Contest]) -> Iterator[Part]:
-    """Below each table of variants, the notes on its rows."""
+    """Each table of variants gains the notes on its rows, and their settings."""
+    variants, dataset = variant_fields(study.results), dataset_fields(study.results)
     notes = row_notes(study.results, [contest for contest in contests if contest.dataset in study.datasets])
+    notes |= outside_notes(study)
     for part in parts:
         if isinstance(part, Table) and part.header[0] == ROW_TITLES[0]:
-            part = replace(part, notes={row[0].text: notes[row[0].text] for row in part.cells if row[0].text in notes})
+            arms = [row[0].text for row in part.cells]
+            part = replace(part, notes={arm: notes[arm] for arm in arms if arm in notes}, dataset=dataset)
+            part = replace(part, fields={arm: variants[arm] for arm in arms if arm in variants})
         yield part
 
 
@@ -139,11 +148,12 @@ def outline(study: LoadedResults, title: str, options: Options) -> Iterator[Part
     main = _section(
         "Main tables",
         2,
-        *(_ablations(chapter, headlines, contests) for chapter in chapters),
         quality.headline_tables(study, [*headlines, *further], whole),
         quality.best_tables(study, headlines, whole),
         *(standings.rank_tables(study, comparable, _of(contests, comparable)) for comparable in headlines),
     )
+    ablations = [_noted(_ablations(chapter, headlines, contests), chapter.study, contests) for chapter in chapters]
+    yield from _section("Ablations", 2, *ablations)
     yield from _noted(main, study, contests)
     for chapter in chapters:
         yield from _noted(_parts(chapter), chapter.study, contests)

@@ -17,11 +17,9 @@ AWKWARD = [
 
 class Report:
     def __init__(self, *folders, **options):
-        self.parts = with_file_names(
-            outline(
-                load_results(list(map(Path, folders)), options.get("superseded", False)), "title", Options(**options)
-            )
-        )
+        options = Options(**options)
+        study = load_results(list(map(Path, folders)), options.superseded, options.only)
+        self.parts = with_file_names(outline(study, "title", options))
         self.tables = {part.name: part for part in self.parts if isinstance(part, Table)}
         self.pictures = {part.name: part for part in self.parts if isinstance(part, Picture)}
         self.items = [item for part in self.parts if isinstance(part, Findings) for item in part.items]

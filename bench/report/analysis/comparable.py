@@ -6,7 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from bench.report.analysis.study import CELL, PROTOCOL, RUN, LoadedResults, first_of
+from bench.report.analysis.study import CELL, PROTOCOL, RUN, LoadedResults, first_of, keys_of
 from bench.store.metrics import BETTER, METRICS, sign_of
 from bench.store.protocol import metric_title
 
@@ -63,6 +63,13 @@ class ComparableScores:
     def final(self, study: LoadedResults) -> pd.DataFrame:
         """The valued rows at the end of training."""
         return self.valued(study.final).sort_values(["batch_size", "size"], kind="stable")
+
+    def outside(self, study: LoadedResults) -> pd.DataFrame:
+        """The scores of the rows from elsewhere that were taken under this protocol."""
+        keys = ["dataset_arm", "metric", *PROTOCOL]
+        same = set(keys_of(self.scores[keys].astype(object).fillna(""), keys))
+        rows = study.outside[keys].astype(object).fillna("").itertuples(index=False, name=None)
+        return study.outside.loc[[row in same for row in rows]]
 
     def floor(self, dataset: str) -> float | None:
         """What real samples score."""

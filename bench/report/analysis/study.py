@@ -1,7 +1,7 @@
 """One or more results folders as data frames in which equal names mean equal things."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from bench.errors import InputError
 from bench.files import digest
 from bench.report.analysis import averages
 from bench.report.analysis.learning import with_references
+from bench.report.analysis.part import chosen
 from bench.report.analysis.wording import counted, listed
 from bench.report.analysis.work import LENGTHS
 from bench.store.schema import HISTORY, RESULTS, SCORES
@@ -41,6 +42,8 @@ class LoadedResults:
     unscored: int = 0
     """Finished rows that wait for a score."""
     notices: tuple[str, ...] = ()
+    outside: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=[*SCORES.names, "path"]))
+    """The scores of samples and generators from elsewhere. They have no seed, so the frames above never hold them."""
 
     def _names(self, column: str) -> list[str]:
         return list(dict.fromkeys([*self.results[column], *(self.search.results[column] if self.search else [])]))
@@ -67,9 +70,11 @@ class LoadedResults:
             return frame
 
         search = self.search.where(**values) if self.search else None
-        return LoadedResults(
-            part(self.results), part(self.timings), part(self.scores), part(self.history), search=search
+        outside = (
+            self.outside[self.outside.dataset_arm == values["dataset_arm"]] if "dataset_arm" in values else self.outside
         )
+        results, timings, scores, history = map(part, (self.results, self.timings, self.scores, self.history))
+        return LoadedResults(results, timings, scores, history, search=search, outside=outside)
 
 
 def last_finished(results: pd.DataFrame) -> pd.DataFrame:
@@ -178,21 +183,38 @@ def _frames(path: Path, found: Results, superseded: bool) -> list[pd.DataFrame]:
     ]
     if not superseded:
         return frames
-    frames = [frame[frame[GRID].isna() | (frame.role != "trial")] for frame in frames]
     rows = frames[0].fillna({GRID: ""})
     grids = rows.groupby(["settings", "code_hash", "architecture", "data_hash"])[GRID].transform("first")
     names = dict(zip(rows.run_id, [f"{path}, grid {grid}" if grid else str(path) for grid in grids], strict=True))
     return [frame.assign(folder=frame.run_id.map(names).fillna(str(path))) for frame in frames]
 
 
-def load_results(folders: Sequence[Path], superseded: bool = False) -> LoadedResults:
+def load_results(folders: Sequence[Path], superseded: bool = False, only: Sequence[str] = ()) -> LoadedResults:
     found = {folder: read_tables(folder) for folder in folders}
     precedence = {str(folder): index for index, folder in enumerate(sorted(found, key=Path.resolve))}
     parts = zip(*(_frames(folder, each, superseded) for folder, each in found.items()), strict=True)
     stacked = (pd.concat(part, ignore_index=True) for part in parts)
     results, scores, history = (frame.assign(precedence=frame.path.map(precedence)) for frame in stacked)
     notices = [text for folder, each in found.items() for text in notices_of(folder, each, superseded)]
+    if only and not results.empty:
+        tables = [(each.together() if superseded else each.current).results for each in found.values()]
+        rows = [row for table in tables for row in table.to_pylist()]
+        results, scores, history = chosen((results, scores, history), rows, only)
+        notices.append(
+            f"This report shows only the rows with {' or '.join(only)}, and corrects its tests for those alone. "
+            "A part that was chosen for its scores looks more certain than it is"
+        )
+    outside = scores[scores.seed.isna()].fillna({"revision": 1})
+    lost = results[results.seed.isna() & results.error.notna()]
+    notices += [f"{row.variant_arm} lacks a score: {row.error.rstrip('.')}" for row in lost.itertuples()]
+    results, scores, history = (
+        frame[frame.seed.notna() & (frame[GRID].isna() | (frame.role != "trial"))].astype(
+            {"seed": int, "batch_size": int}
+        )
+        for frame in (results, scores, history)
+    )
     if results.empty:
+        notices += [] if outside.empty else ["The scores of the rows from elsewhere are in results.parquet"]
         raise InputError(". ".join([f"{', '.join(map(str, found))}: no run has an outcome yet", *notices]))
     results, scores, history = averages.with_revisions(results, scores, history)
     notices += averages.notices(scores)
@@ -203,7 +225,7 @@ def load_results(folders: Sequence[Path], superseded: bool = False) -> LoadedRes
     scores = with_references(_describe_scores(scores, results), ["folder", "dataset_arm", *PROTOCOL])
     results["named"] = results.variant_arm
     frames = results, scores, history
-    _tell_apart(frames, "dataset_arm", [], ["data_hash"])
+    _tell_apart([*frames, outside], "dataset_arm", [], ["data_hash"])
     _tell_apart(frames, "variant_arm", ["dataset_arm"], ["architecture", "recipe", "code_hash"])
     # Versions of the training code show only in the run ids. One seed under two of them is not two seeds.
     _tell_apart(frames, "variant_arm", ["dataset_arm", "batch_size", "seed", "trial"], ["run_id"])
@@ -214,5 +236,6 @@ def load_results(folders: Sequence[Path], superseded: bool = False) -> LoadedRes
         waiting=sum(each.cells - len(each.current.results) for each in found.values()),
         search=None if trials.results.empty else trials,
         unscored=sum(each.unscored for each in found.values()),
+        outside=first_of(outside, [*ARM, "metric", *PROTOCOL]),
         notices=(*notices, *_disagreements(scores)),
     )

@@ -17,6 +17,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from bench.report.render.document import Picture, plain
 from bench.report.render.fonts import FAMILY, Fonts
+from bench.report.render.maths import pieces
 
 Colour = tuple[float, float, float]
 Look = dict[str, Any]
@@ -30,7 +31,6 @@ LINE, LETTER = 0.15, 0.07
 """In inches, about."""
 PICTURES_PER_PROCESS, MOST_PROCESSES = 12, 8
 STYLE = {
-    "text.parse_math": False,  # A label with a `$` stays text.
     "pdf.fonttype": 42,  # Many publishers reject the default, Type 3.
     "font.size": 8,
     "axes.titlesize": 8,
@@ -71,11 +71,14 @@ class Canvas:
         return {"color": self.colours[variant], "marker": MARKERS[(hue + 2 * shade) % len(MARKERS)]}
 
     def wrapped(self, text: str, inches: float) -> str:
-        return textwrap.fill(self.fonts.readable(plain(text)), int(inches / LETTER))
+        """For Matplotlib, in which a `$` would start maths. A label with marked maths stays on one line."""
+        if len(parts := pieces(self.fonts.readable(plain(text)))) == 1:
+            parts = [textwrap.fill(parts[0], int(inches / LETTER))]
+        return "".join(f"${part}$" if index % 2 else part.replace("$", r"\$") for index, part in enumerate(parts))
 
     def shortened(self, text: str, letters: int) -> str:
         text = self.fonts.readable(plain(text))
-        return text if len(text) <= letters else f"{text[: letters - 1]}…"
+        return (text if len(text) <= letters else f"{text[: letters - 1]}…").replace("$", r"\$")
 
     def panels(
         self,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from bench.report.analysis.wording import sentences
+from bench.report.analysis.wording import MISSING, sentences
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -69,6 +69,29 @@ class Table:
     """Shown in the terminal too."""
     notes: Mapping[str, str] = field(default_factory=dict)
     """By the text of a row's first cell. They stand below the table."""
+    fields: Mapping[str, Mapping[str, Cell]] = field(default_factory=dict)
+    """By the same text: what it joins, which is a label and then the swept settings."""
+    dataset: Mapping[str, Cell] = field(default_factory=dict)
+    """Likewise for a table of one data set."""
+
+    @property
+    def field_rows(self) -> tuple[list[str], list[list[Cell]]]:
+        """The fields' names, and each row's. A row without any has its first cell as the label."""
+        names = list(next(iter(self.fields.values()), {}))
+        blank = [Cell(MISSING)] * (len(names) - 1)
+        return names, [[*self.fields.get(row[0].text, {}).values()] or [row[0], *blank] for row in self.cells]
+
+    @cached_property
+    def spread(self) -> "Table":
+        """For reading: each swept setting in a column of its own, unless the table has it already."""
+        names, fields = self.field_rows
+        shown = [i for i, name in enumerate(names) if not i or any(row[i].text != MISSING for row in fields)]
+        if len(shown) < 2:
+            return self
+        shown = [index for index in shown if not index or names[index] not in self.header]
+        header = [self.header[0], *(names[index] for index in shown[1:]), *self.header[1:]]
+        rows = [[*(own[index] for index in shown), *row[1:]] for own, row in zip(fields, self.cells, strict=True)]
+        return replace(self, header=header, rows=rows, fields={})
 
     @cached_property
     def cells(self) -> list[list[Cell]]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from bench.report.render.document import Part, Picture, plain
+from bench.report.render.document import Part, Picture, Table, plain
 
 
 def as_html(parts: Sequence[Part], files: Mapping[str, bytes]) -> str:
@@ -17,4 +17,6 @@ def as_html(parts: Sequence[Part], files: Mapping[str, bytes]) -> str:
     loader = PackageLoader("bench.report.render", "page")
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.filters |= {"plain": plain, "embedded": embedded, "kind": lambda part: type(part).__name__}
-    return environment.get_template("index.html").render(parts=parts)
+    return environment.get_template("index.html").render(
+        parts=[part.spread if isinstance(part, Table) else part for part in parts]
+    )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from bench.report.render.document import Table, plain
 from bench.report.render.fonts import FAMILY, Fonts, code_point
+from bench.report.render.maths import pieces
 
 MOST_ROWS = 40
 """Of one float, which must fit a page."""
@@ -45,17 +46,22 @@ STAND_INS\fi
 """
 
 
-def escape(text: str) -> str:
+def _text(text: str) -> str:
     """Also breaks the ligatures that would turn two hyphens, quotes or commas into one sign."""
-    return re.sub(r"([-',])(?=\1)", "\\1\0", plain(text)).translate(ESCAPES).replace("\0", r"\kern0pt{}")
+    return re.sub(r"([-',])(?=\1)", "\\1\0", text).translate(ESCAPES).replace("\0", r"\kern0pt{}")
+
+
+def escape(text: str) -> str:
+    return "".join(rf"\({piece}\)" if index % 2 else _text(piece) for index, piece in enumerate(pieces(plain(text))))
 
 
 def _floats(table: Table) -> Iterator[str]:
+    arms, table = [row[0].text for row in table.cells], table.spread
     columns = "".join("r" if numeric else "l" for numeric in table.numeric)
     rows = [[rf"\textbf{{{escape(c.text)}}}" if c.bold else escape(c.text) for c in row] for row in table.cells]
     for start in range(0, len(rows), MOST_ROWS):
         caption = rf"\caption{{{escape(table.full_caption)}}}\label{{tab:{table.name}}}"
-        names = {row[0].text for row in table.cells[start : start + MOST_ROWS]}
+        names = arms[start : start + MOST_ROWS]
         notes = " ".join(escape(f"{name}: {note}") for name, note in table.notes.items() if name in names)
         yield "\n".join(
             [
@@ -78,7 +84,9 @@ def _floats(table: Table) -> Iterator[str]:
 
 
 def as_latex(table: Table) -> str:
-    return "% Needs \\usepackage{booktabs,graphicx}.\n" + "\n\n".join(_floats(table)) + "\n"
+    text = "\n\n".join(_floats(table))
+    maths = ",amsmath,amssymb" if r"\(" in text else ""
+    return f"% Needs \\usepackage{{booktabs,graphicx{maths}}}.\n{text}\n"
 
 
 def _beyond_pdflatex(letter: str) -> bool:
@@ -93,5 +101,7 @@ def all_tables(files: dict[str, str], fonts: Fonts) -> str:
     fallbacks += [f'"{FAMILY}:mode=harf;"'] if letters else []
     preamble = PREAMBLE.replace("FALLBACKS", ", ".join(fallbacks))
     preamble = preamble.replace("STAND_INS", "".join(f"{line}\n" for line in stand_ins))
+    if any(r"\(" in text for text in files.values()):
+        preamble = preamble.replace("graphicx,", "graphicx,amsmath,amssymb,")
     inputs = "".join(f"\\input{{{path}}}\\clearpage\n" for path in files)
     return f"{preamble}\\begin{{document}}\n{inputs}\\end{{document}}\n"

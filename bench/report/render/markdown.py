@@ -40,7 +40,7 @@ def _part(part: Part) -> str:
         case Picture():
             return f"![{part.name}]({part.path('png')})\n\n{escape(part.caption)}"
         case Table():
-            return _table(part)
+            return _table(part.spread)
     return escape(part)
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 
+from bench.report.analysis.wording import MISSING
 from bench.report.render.document import Cell, Table, plain
 
 
@@ -24,10 +25,21 @@ def _columns(title: str, cells: tuple[Cell, ...]) -> list[list[object]]:
     return columns
 
 
+def _field(cell: Cell) -> object:
+    return cell.order if cell.numbers else None if cell.text == MISSING else inert(cell.text)
+
+
 def as_csv(table: Table) -> bytes:
     """With a byte order mark, without which Excel does not read it as UTF-8."""
     titled = zip(table.header, zip(*table.cells, strict=True), strict=True)
     columns = [column for title, cells in titled for column in _columns(title, cells)]
+    names, rows = table.field_rows
+    fields = dict(zip(names, zip(*rows, strict=True), strict=True)) if names else {}
+    fields |= {name: (cell,) * len(table.cells) for name, cell in table.dataset.items()}
+    taken = {column[0] for column in columns}
+    for name, cells in fields.items():
+        values = [_field(cell) for cell in cells]
+        columns += [] if name in taken else [[inert(name), *values]]
     if table.notes:
         columns.append(["Note", *(inert(table.notes.get(row[0].text, "")) for row in table.cells)])
     csv.writer(text := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC).writerows(zip(*columns, strict=True))

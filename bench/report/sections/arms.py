@@ -46,6 +46,17 @@ def row_notes(rows: pd.DataFrame, contests: Sequence[Contest]) -> dict[str, str]
     return {name: "; ".join(texts) + "." for name, texts in notes.items()}
 
 
+def outside_notes(study: LoadedResults) -> dict[str, str]:
+    """Samples and generators from elsewhere have no seeds and no known budget, so they enter no test and no rank."""
+    notes = {}
+    for name, own in study.outside.groupby("variant_arm", sort=False):
+        notes[name] = "from elsewhere, with no seeds and no known budget, so it is in no test."
+        short = own[(own.fake_samples < own.samples) & own.metric.isin(["fid", "kid"])]
+        if not short.empty:
+            notes[name] += f" It has only {short.fake_samples.min():,.0f} samples, which makes its FID look worse."
+    return notes
+
+
 def differences_note(rows: pd.DataFrame) -> str:
     if rows.variant_arm.nunique() < 2:
         return ""

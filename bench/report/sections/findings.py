@@ -60,6 +60,12 @@ def time_findings(budgets: Budgets, twins: Collection[Arm], asked: bool, say_whi
         )
 
 
+def outside_findings(study: LoadedResults, comparable: ComparableScores) -> Iterator[str]:
+    """Of one data set."""
+    if texts := [f"{row.variant_arm} has {rounded(row.value)}" for row in comparable.outside(study).itertuples()]:
+        yield f"From elsewhere, with no known budget and in no test: {listed(texts)} in {comparable.title}."
+
+
 def rank_findings(comparable: ComparableScores, contests: Sequence[Contest]) -> Iterator[str]:
     for (batch_size, length), arms in ranks_across(contests).items():
         means = {name: sum(own.values()) / len(own) for name, own in arms.items()}

@@ -65,12 +65,22 @@ def _by_dataset(name: str, caption: str, rows: pd.DataFrame, cells: dict[tuple, 
     return replace(table, header=[*table.header, *titles], rows=body)
 
 
+def _single(value: float | None) -> Cell:
+    """A score without seeds, in a column of means."""
+    return Cell(MISSING) if value is None else Cell(rounded(value), {"mean": value})
+
+
+def _outside_rows(study: LoadedResults, comparable: ComparableScores, table: Table) -> Iterator[list[Cell | str]]:
+    for name, own in comparable.outside(study).groupby("variant_arm", sort=False):
+        values = dict(zip(own.dataset_arm, own.value, strict=True))
+        yield [name, MISSING, MISSING, *(_single(values.get(title)) for title in table.header[len(ROW_TITLES) :])]
+
+
 def _real_rows(comparable: ComparableScores, table: Table) -> Iterator[list[Cell | str]]:
     """On a mixture, where the score of real samples is the best that a generator can have."""
     floors = [comparable.floor(dataset) for dataset in table.header[len(ROW_TITLES) :]]
     if comparable.metric in ON_MIXTURES and any(floor is not None for floor in floors):
-        cells = [MISSING if floor is None else Cell(rounded(floor), {"mean": floor}) for floor in floors]
-        yield [REAL, MISSING, MISSING, *cells]
+        yield [REAL, MISSING, MISSING, *map(_single, floors)]
 
 
 def _verdict_note(contests: Sequence[Contest]) -> str:
@@ -104,7 +114,11 @@ def headline_tables(
             comparable.floors(study),
         )
         table = _by_dataset(f"{comparable.metric}-final", caption, rows, cells)
-        yield replace(table, rows=[*table.rows, *_real_rows(comparable, table)], main=True)
+        yield replace(
+            table,
+            rows=[*table.rows, *_outside_rows(study, comparable, table), *_real_rows(comparable, table)],
+            main=True,
+        )
 
 
 def best_tables(
@@ -140,6 +154,8 @@ def metric_tables(chapter: Chapter) -> Iterator[Table]:
             if not (rows := comparable.valued(study.results)).empty:
                 cells |= {(*key, UPDATES): cell for key, cell in _updates(rows, ROW).items()}
                 cells |= {(*key, title): over_seeds(seeds) for key, seeds in tally(rows, ROW, "value").items()}
+                for row in comparable.outside(study).itertuples():
+                    cells[row.variant_arm, MISSING, MISSING, title] = _single(row.value)
                 notes.setdefault(comparable.protocol, []).append(title)
         if cells:
             protocols = (f"{', '.join(titles)}: {text}." for text, titles in notes.items())

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from bench.errors import InputError
-from bench.report.analysis.study import LoadedResults
+from bench.report.analysis.study import LoadedResults, keys_of
 from bench.report.analysis.wording import counted
 from bench.report.render.canvas import LETTER, LINE, Canvas
 from bench.report.render.document import Part, Picture
@@ -127,6 +127,8 @@ def sample_figures(study: LoadedResults, dataset: str, batch_size: int) -> Itera
     for run in runs:
         title = f"{run.variant}, seed {run.seed}" + (f", {run.length}" if len(lengths) > 1 else "")
         tiles.append((title, run.folder.sheet(run.d_steps)))
+    for label, path, run_id in keys_of(study.outside, ["variant_arm", "path", "run_id"]):
+        tiles += [(label, sheet) for sheet in [RunFolder.of(Path(path), run_id).sheet(0)] if sheet.exists()]
     after = f", after {runs[0].length}" if len(lengths) == 1 else ""
     caption = f"{subject} on {dataset}, batch {batch_size}{after}. Each is {WHICH}."
     by_class = [tile for tile in tiles if _classes(tile[1])]

@@ -4,19 +4,21 @@ import re
 from html.parser import HTMLParser
 
 import pandas as pd
-from hypothesis import example, given
+import pytest
+from hypothesis import assume, example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from report.reading import AWKWARD
 
 from bench.report.analysis.seeds import Seeds
 from bench.report.render import latex
-from bench.report.render.canvas import palette
+from bench.report.render.canvas import Canvas, palette
 from bench.report.render.cells import over_seeds
 from bench.report.render.document import Finding, Findings, Heading, Table, plain, with_file_names
 from bench.report.render.fonts import fonts_for
 from bench.report.render.html import as_html
 from bench.report.render.markdown import markdown, terminal
+from bench.report.render.maths import pieces
 from bench.report.render.spreadsheet import as_csv
 
 MARKUP = st.text("<>&_%$|=+-@*`~#![](){}\\^\"',.:;/ \t\n\r\0\x1b1aಕ", max_size=12)
@@ -74,6 +76,7 @@ def test_text_stays_text_in_a_spreadsheet(text):
 
 @given(TEXT)
 def test_text_leaves_latex_nothing_to_interpret(text):
+    assume(len(pieces(plain(text))) == 1)
     known = r"\\[&%$#_{}]|\\text[a-z]+\{\}|\{[\[\]*]\}|\\kern0pt\{\}|\\texttt\{\\char34\}|\$\\pm\$|\\dag\{\}"
     assert not re.search(r"[\\&%$#_{}^~<>|\[\]*\n]", re.sub(known, "", latex.escape(text)))
 
@@ -112,3 +115,17 @@ def test_each_variant_has_its_own_colour(count):
 def test_a_letter_that_no_font_has_becomes_its_code_point(monkeypatch):
     monkeypatch.setattr("matplotlib.font_manager.findSystemFonts", list)
     assert fonts_for(["é ಕ"]).readable("é ಕ") == "é [U+0C95]"
+
+
+def test_only_marked_maths_is_maths_in_latex_and_in_figures():
+    label = r"$5 R\(_1, \gamma=10\) x_y"
+    assert latex.escape(label) == r"\$5 R\(_1, \gamma=10\) x\_y"
+    assert Canvas({}, fonts_for([])).wrapped(label, 0.5) == r"\$5 R$_1, \gamma=10$ x_y"
+    assert "amsmath" in latex.as_latex(Table("t", "", ["Variant"], [[label]]))
+
+
+@pytest.mark.parametrize(
+    "formula", [r"\input{x}", r"\write18{x}", "^^5cinput x", "a}", "a%", "a$b", r"\)\input x\(", " "]
+)
+def test_a_mark_around_anything_but_maths_stays_text(formula):
+    assert pieces(text := rf"\({formula}\)") == [text]
