@@ -11,6 +11,7 @@ import torch
 from bench.files import write_text
 from bench.runner.checkpoints import Checkpoints, checksum, write_tensors
 from bench.runner.evaluator import Monitor, discriminator_accuracy, scored_generator, weight_histogram
+from bench.runner.group import Leader
 from bench.runner.hardware import device_name
 from bench.runner.history import LOSSES, Diverged, History, next_check, summarise
 from bench.runner.job import Job
@@ -33,14 +34,15 @@ class TrainingRun:
     def __init__(self, job: Job, device: torch.device, pulse: Pulse, earlier_setup: float) -> None:
         self._job, self._folder, self._pulse = job, RunFolder(job.folder), pulse
         spec, self._dataset = job.settings.runnable(self._folder), job.settings.dataset
+        replicas = spec.training.replicas
         with timed(device) as setup:
-            self._trainer = Trainer(spec, self._dataset.subset("train"), device)
+            self._trainer = (Leader if replicas > 1 else Trainer)(spec, self._dataset.subset("train"), device)
             self._monitor = Monitor(self._dataset, device)
             self._history, self._checkpoints = History(self._folder), Checkpoints(self._folder)
-            capture = can_capture(device) and spec.training.execution == "auto"
+            capture = can_capture(device) and spec.training.execution == "auto" and replicas == 1
             self._fallback = self._capture() if capture else None
         conditions = Conditions(
-            device=device_name(device),
+            device=f"{replicas} x " * (replicas > 1) + device_name(device),
             threads=job.threads,
             runs_per_device=job.runs_per_device,
             execution="graph" if capture and not self._fallback else "eager",

@@ -101,12 +101,14 @@ class _Launch:
         self._console.out("\n".join(lines), highlight=False)
 
     def _find_resources(self) -> Resources:
-        return resources_for(self._results, len(self._status.run_statuses), self._options, self._grid.cluster)
+        processes = sum({run.planned.run_id: run.spec.training.replicas for run in self._status.runs}.values())
+        return resources_for(self._results, processes, self._options, self._grid.cluster)
 
     def obtain(self) -> None:
         """Ids need the data's content, and scores the weights' hash, so the plan is made again once both are here."""
         if self._status.pending:
             check_backend(self._resources)
+            self._resources.check_replicas(max(run.spec.training.replicas for run in self._status.pending))
             if not all(data.is_ready for data in self._datasets):
                 self._datasets = load_data(self._grid, download=True)
             self._weights = obtain_weights(self._grid, self._datasets)

@@ -12,6 +12,7 @@ from typing import Any, Protocol
 
 from bench.errors import InputError, unknown
 from bench.files import cache_folder
+from bench.runner.group import PEER_LOST, Seat
 from bench.runner.job import Job
 from bench.schedule.display import Display
 from bench.schedule.slots import Resources
@@ -29,12 +30,13 @@ class RemoteJob:
     job: str
     cache: str
     gpu: bool
+    replicas: int = 1
 
-    def __call__(self) -> str | None:
+    def __call__(self, seat: Seat | None = None, gpu: int = 0) -> str | None:
         os.environ["BENCH_CACHE"] = self.cache
         job = Job.model_validate_json(self.job)
-        outcome = attempt(job, "cuda:0" if self.gpu else "cpu", lambda d_steps: None)
-        if outcome and outcome not in (BUSY, AGAIN) and job.folder.parent.is_dir():
+        outcome = attempt(job, f"cuda:{gpu}" if self.gpu else "cpu", lambda d_steps: None, seat)
+        if outcome and outcome not in (BUSY, AGAIN, PEER_LOST) and job.folder.parent.is_dir():
             job.record_failure(outcome)
         return outcome
 
@@ -83,11 +85,14 @@ def run_remote(tasks: Sequence[Task], resources: Resources, results: Path, displ
             while waiting or active:
                 held = [task.folder.is_running() for task in waiting]
                 free = [task for task, is_held in zip(waiting, held, strict=True) if not is_held]
+                free.sort(key=lambda task: -task.replicas)
                 waiting = [task for task, is_held in zip(waiting, held, strict=True) if is_held]
                 for task in free:
                     task.folder.failure.unlink(missing_ok=True)
                 remote_jobs = [
-                    RemoteJob(task.job.model_dump_json(), str(cache_folder()), bool(resources.cluster.gpus))
+                    RemoteJob(
+                        task.job.model_dump_json(), str(cache_folder()), bool(resources.cluster.gpus), task.replicas
+                    )
                     for task in free
                 ]
                 # One by one, so that what was submitted before an error is cancelled too.

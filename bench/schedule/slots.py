@@ -96,6 +96,15 @@ class Resources:
         cluster = cluster.model_copy(update={"cpus": cluster.cpus or threads})
         return cls({}, threads, runs_per_device or 1, backend, cluster)
 
+    def check_replicas(self, replicas: int) -> None:
+        if replicas > 1 and self.backend == "ray":
+            raise InputError("`replicas` needs the local back end or Slurm")
+        if 0 < len(self.gpus) < replicas:
+            raise InputError(
+                f"`replicas: {replicas}` needs as many GPUs, and there are {len(self.gpus)}; lower it, name more with "
+                "--devices, or use --backend slurm"
+            )
+
     def describe(self) -> str:
         if self.backend == "local":
             return f"{', '.join(sorted(self.names))}; slots: {len(self.slots)}, threads per run: {self.threads}"

@@ -23,6 +23,10 @@ class Task:
     def folder(self) -> RunFolder:
         return RunFolder(self.job.folder)
 
+    @property
+    def replicas(self) -> int:
+        return self.job.settings.spec.training.replicas if self.job.trains else 1
+
     def urgency(self) -> tuple[bool, float]:
         return self.tries_code, self.cost()
 

@@ -84,6 +84,15 @@ def test_slurm_shows_failures_and_cancels_its_jobs_when_stopped(slurm):
     wait_for(lambda: not queue())
 
 
+def test_slurm_runs_replicas_as_the_tasks_of_one_job(slurm):
+    path = grid(variants="[{name: nsgan, replicas: 2}, lsgan]", cluster="{gpus: 0, memory_gb: 1.5}")
+    for backend in ("local", "slurm"):
+        finish(start(path, backend))
+    local, remote = (bench.load(folder) for folder in ("local", "slurm"))
+    assert remote.device.str.startswith("2 x ").tolist() == [True, False]
+    assert remote.sfd.tolist() == local.sfd.tolist()
+
+
 def test_ray_equals_local_after_a_node_is_stopped(ray_cluster):
     doomed = ray_cluster.add_node(num_cpus=2)
     path = study(cluster=f"{{gpus: 0, address: '{ray_cluster.address}'}}")

@@ -56,10 +56,11 @@ def test_a_gpu_that_is_full_or_lost_in_mid_run_is_explained_and_the_finished_row
 def test_the_runs_of_a_lost_gpu_go_to_the_others(broken, failures, monkeypatch):
     def worker(gpu, threads):
         outcome = f"RuntimeError: gone; {hardware.UNUSABLE}" if gpu in broken else None
-        return SimpleNamespace(gpu=gpu, run=lambda job, progress: outcome, start=list, close=list)
+        return MagicMock(gpu=gpu, run=lambda job, progress: outcome)
 
     monkeypatch.setattr(local, "Worker", worker)
     monkeypatch.setattr(Task, "cost", lambda task: 1)
+    monkeypatch.setattr(Task, "replicas", 1)
     tasks, display = [Task(None, MagicMock(folder=Path("run")), None)] * 6, MagicMock()
     assert local.run_local(tasks, Resources({0: "a", 1: "b"}, 1, 2), display, False, list) == failures
     assert display.finish.call_count == 6

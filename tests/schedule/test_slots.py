@@ -1,6 +1,5 @@
 import threading
 import time
-from types import SimpleNamespace
 from unittest.mock import MagicMock
 
 import pytest
@@ -83,10 +82,11 @@ def test_slots_are_leased_and_the_longest_run_goes_first(monkeypatch):
             if sum(map(len, done.values())) == 4:
                 finished.set()
 
-        return SimpleNamespace(run=run, start=list, close=list)
+        return MagicMock(gpu=gpu, run=run)
 
     monkeypatch.setattr(local, "Worker", worker)
     monkeypatch.setattr(Task, "cost", lambda task: task.job)
+    monkeypatch.setattr(Task, "replicas", 1)
     tasks = [Task(None, length, None) for length in (1, 9, 3, 2)]
     assert local.run_local(tasks, Resources({0: "a", 1: "b"}, 1, 1), MagicMock(), False, list) == 0
     assert sorted(done.values()) == [[3, 2, 1], [9]]
