@@ -84,6 +84,10 @@ class Leader(Trainer):
         super().restore(state)
 
 
+def new_trainer(spec: RunSpec, data: Subset, device: torch.device) -> Trainer:
+    return (Leader if spec.training.replicas > 1 else Trainer)(spec, data, device)
+
+
 def follow(job: Job, device: torch.device) -> None:
     set_up(job.threads)
     with full_float32():

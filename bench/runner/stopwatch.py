@@ -54,6 +54,9 @@ class Stopwatch:
         """Go on from the clocks of a checkpoint."""
         self._earlier, self._spans = earlier, {"train": Span(), "monitor": Span()}
 
+    def set_up_again(self, seconds: float, conditions: Conditions) -> None:
+        self._setup, self._conditions = self._setup + seconds, self._conditions.then(conditions)
+
     @contextmanager
     def running(self, clock: Literal["train", "monitor"]) -> Iterator[None]:
         with timed(self._device) as span:

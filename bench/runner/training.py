@@ -11,7 +11,7 @@ import torch
 from bench.files import write_text
 from bench.runner.checkpoints import Checkpoints, checksum, write_tensors
 from bench.runner.evaluator import Monitor, discriminator_accuracy, scored_generator, weight_histogram
-from bench.runner.group import Leader
+from bench.runner.group import new_trainer
 from bench.runner.hardware import device_name
 from bench.runner.history import LOSSES, Diverged, History, next_check, summarise
 from bench.runner.job import Job
@@ -23,8 +23,8 @@ from bench.store.protocol import ACCURACY_REVISION, EMA_REVISION
 from bench.store.record import Conditions, Divergence, Snapshot
 from bench.store.run_folder import RunFolder
 from bench.store.schema import Row
-from bench.train.capture import CaptureBroke, can_capture, try_capture
-from bench.train.trainer import State, Trainer, Update
+from bench.train.capture import CaptureBroke, try_capture, wants_capture
+from bench.train.trainer import State, Update
 from bench.version import VERSION
 
 log = logging.getLogger(__name__)
@@ -34,22 +34,26 @@ class TrainingRun:
     def __init__(self, job: Job, device: torch.device, pulse: Pulse, earlier_setup: float) -> None:
         self._job, self._folder, self._pulse = job, RunFolder(job.folder), pulse
         spec, self._dataset = job.settings.runnable(self._folder), job.settings.dataset
-        replicas = spec.training.replicas
         with timed(device) as setup:
-            self._trainer = (Leader if replicas > 1 else Trainer)(spec, self._dataset.subset("train"), device)
+            self._trainer = new_trainer(spec, self._dataset.subset("train"), device)
             self._monitor = Monitor(self._dataset, device)
             self._history, self._checkpoints = History(self._folder), Checkpoints(self._folder)
-            capture = can_capture(device) and spec.training.execution == "auto" and replicas == 1
-            self._fallback = self._capture() if capture else None
+            conditions = self._speed_up()
+        self._watch = Stopwatch(device, conditions, earlier_setup + setup.seconds)
+        self._saved_at = time.monotonic()
+
+    def _speed_up(self) -> Conditions:
+        """For the stage that the trainer is in."""
+        job, replicas, capture = self._job, self._trainer.spec.training.replicas, wants_capture(self._trainer)
+        self._fallback = self._capture() if capture else None
         conditions = Conditions(
-            device=f"{replicas} x " * (replicas > 1) + device_name(device),
+            device=f"{replicas} x " * (replicas > 1) + device_name(self._trainer.device),
             threads=job.threads,
             runs_per_device=job.runs_per_device,
             execution="graph" if capture and not self._fallback else "eager",
         )
-        self._watch = Stopwatch(device, conditions, earlier_setup + setup.seconds)
-        self._saved_at = time.monotonic()
         log.info("%s%s", conditions.describe(), f" ({self._fallback})" if self._fallback else "")
+        return conditions
 
     def _capture(self) -> str | None:
         """The reason why the run goes on eagerly, if it does."""
@@ -137,7 +141,12 @@ class TrainingRun:
     def _train_one_interval(self, stop: int, seconds: float) -> None:
         trainer, history, start = self._trainer, self._history, self._trainer.d_steps
         check, recorded = next_check(start, trainer.spec.batch_size), history.following(start)
-        ticks = self._timed_ticks(min(check, stop, recorded["d_steps"] if recorded else stop), seconds)
+        if trainer.enter_stage():
+            with timed(trainer.device) as setup:
+                conditions = self._speed_up()
+            self._watch.set_up_again(setup.seconds, conditions)
+        end = min(check, stop, trainer.stage_end, recorded["d_steps"] if recorded else stop)
+        ticks = self._timed_ticks(end, seconds)
         done = trainer.d_steps
         with self._watch.running("monitor"):
             row = summarise(ticks, start, trainer.variant.threshold)

@@ -28,6 +28,12 @@ def can_capture(device: torch.device) -> bool:
     return device.type == "cuda"
 
 
+def wants_capture(trainer: Trainer) -> bool:
+    """Replicas exchange their gradients inside each step, which is not captured."""
+    training = trainer.spec.training
+    return can_capture(trainer.device) and training.execution == "auto" and training.replicas == 1
+
+
 def _failure(error: Exception) -> str:
     return f"capture failed: {first_line(error)}"
 
