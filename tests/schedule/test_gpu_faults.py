@@ -81,7 +81,7 @@ def test_a_capture_that_breaks_goes_on_eagerly_in_a_new_worker_and_says_so():
     class Mine(NSGAN):
         def networks(self, architecture):
             print("worker", os.getpid())
-            torch.cuda.CUDAGraph, torch.cuda.graph, training.can_capture = object, graph, bool
+            torch.cuda.CUDAGraph, torch.cuda.graph, training.wants_capture = object, graph, bool
             training.try_capture = lambda run: capture.try_capture(run, lambda _: [*map(capture._as_graph, run.steps)])
             return super().networks(architecture)
     """
@@ -100,7 +100,7 @@ def test_the_graphs_of_a_diverged_run_are_freed_without_a_collection(in_process,
         run.steps = [lambda step=step: step() for step in run.steps]
         graphs.extend(map(weakref.ref, run.steps))
 
-    monkeypatch.setattr(training, "can_capture", bool, raising=False)
+    monkeypatch.setattr(training, "wants_capture", bool)
     monkeypatch.setattr(training, "try_capture", capture)
     variant_file("nan.py", "def g_loss(self, nets, batch):\n    return Loss(batch.fake.sum() / 0)")
     gc.disable()
