@@ -40,6 +40,7 @@ def _close(results: Path, failed: int) -> None:
 @options.devices
 @click.option("--dry-run", is_flag=True, help="Sum up the runs and what is done; train and download nothing.")
 @click.option("--list", "list_runs", is_flag=True, help="A dry run with a line for every run.")
+@click.option("--estimate", is_flag=True, help="A dry run that times a few steps, and gives hours, memory and disk.")
 @click.option("--track", metavar="tensorboard", help="Mirror curves and samples into RESULTS/tensorboard.")
 @click.option("--fail-fast", is_flag=True, help="Stop at the first failed run.")
 @click.option("--backend", type=click.Choice(["local", "slurm", "ray"], case_sensitive=False), help="[default: local]")
@@ -49,16 +50,17 @@ def _close(results: Path, failed: int) -> None:
 @click.option(
     "--stall-seconds", type=click.FloatRange(1, 1e6), help="End a run after so long without an update. [default: 1800]"
 )
-def run(grid: str, changes: tuple[str, ...], out: Path | None, dry_run: bool, list_runs: bool, **settings: Any) -> None:
+def run(grid: str, changes: tuple[str, ...], out: Path | None, **settings: Any) -> None:
     """Train and score what a grid's results still lack."""
     parsed = _read(grid, changes)
     from bench.schedule import launch
     from bench.schedule.dispatch import Options
     from bench.schedule.display import plain_console
 
+    dry_run, list_runs, estimate = map(settings.pop, ("dry_run", "list_runs", "estimate"))
     results, given = out or Path("results", parsed.path.stem), Options(**_given(settings))
-    if dry_run or list_runs:
-        launch.dry_run(parsed, results, given, plain_console(), list_runs)
+    if dry_run or list_runs or estimate:
+        launch.dry_run(parsed, results, given, plain_console(), list_runs, estimate)
     else:
         _close(results, launch.launch(parsed, results, given, plain_console()).failed)
 

@@ -18,6 +18,7 @@ from bench.metrics.features.weights import Weights, load_extractor
 from bench.runner.sheets import write_real_sheets
 from bench.schedule import overview
 from bench.schedule.dispatch import Options, dispatch, tasks_of
+from bench.schedule.estimate import Timings, describe_cost
 from bench.schedule.overview import View
 from bench.schedule.planning import GridStatus, keep_whole, plan_of
 from bench.schedule.remote import check_backend
@@ -114,9 +115,20 @@ class _Launch:
             self._weights = obtain_weights(self._grid, self._datasets)
             self._status = GridStatus.of(self._grid, self._datasets, self._results)
 
+    def estimate(self) -> None:
+        if self._resources.backend != "local":
+            raise InputError("--estimate times the devices at hand; run it on a node of the cluster, without --backend")
+        self.obtain()
+        if (status := self._status).pending:
+            (timings := Timings(self._resources)).measure(status.runs, self._weights, self._console)
+            winners = overview.winners_to_come(self._grid, status.runs)
+            self._say(describe_cost(status, timings, self._resources, winners))
+
     def _work(self, status: GridStatus, pending: list[Run]) -> Launched:
         results, grid = self._results, self._grid
-        (plan := plan_of(grid, status.runs, results)).write(results, grid.path.stem, grid.text)
+        runs, missing = Timings(self._resources).applied_to(status.runs), {run.planned.run_id for run in pending}
+        pending = list({run.planned.run_id: run for run in runs if run.planned.run_id in missing}.values())
+        (plan := plan_of(grid, runs, results)).write(results, grid.path.stem, grid.text)
         for run in status.runs:
             keep_whole(run, status.run_statuses[run.planned.run_id])
         tasks = tasks_of(pending, status, self._weights, self._resources, self._options)
@@ -146,9 +158,11 @@ class _Launch:
         return launched
 
 
-def dry_run(grid: Grid, results: Path, options: Options, console: Console, every_run: bool = False) -> None:
+def dry_run(grid: Grid, results: Path, options: Options, console: Console, every_run: bool, estimate: bool) -> None:
     _check(results, options)
-    _Launch(grid, results, options, console, "all" if every_run else "screen")
+    planned = _Launch(grid, results, options, console, "all" if every_run else "screen")
+    if estimate:
+        planned.estimate()
 
 
 def launch(grid: Grid, results: Path, options: Options, console: Console) -> Launched:

@@ -44,6 +44,7 @@ def attempt(job: "Job", device: str, progress: Callable[[int], None], seat: "Sea
     from filelock import Timeout
 
     from bench.runner.group import follow, joined
+    from bench.runner.probe import Probe, measure
     from bench.runner.run import execute
     from bench.store.run_folder import RunFolder
     from bench.train.capture import CaptureBroke
@@ -65,7 +66,10 @@ def attempt(job: "Job", device: str, progress: Callable[[int], None], seat: "Sea
                 lock.acquire(timeout=LOCK_PATIENCE)
             except Timeout:
                 return BUSY
-            execute(job, torch.device(device), progress)
+            if isinstance(job, Probe):
+                measure(job, torch.device(device))
+            else:
+                execute(job, torch.device(device), progress)
     except CaptureBroke:
         logging.exception("the run goes on eagerly, in a new process")
         return AGAIN
@@ -103,8 +107,9 @@ def main(device: str) -> None:
     import bench.runner.run  # noqa: F401 - slow, so it is done while the launcher prepares
     from bench.runner.group import Seat
     from bench.runner.job import Job
+    from bench.runner.probe import Probe
 
-    request = TypeAdapter(tuple[Job, Seat | None])
+    request = TypeAdapter(tuple[Job | Probe, Seat | None])
     gc.freeze()
     gc.enable()
 

@@ -29,11 +29,16 @@ def _updates_left(run: PlannedRun, record: Record, stops: Sequence[int], after: 
 def work_left(
     run: PlannedRun, record: Record, stops: Sequence[int], measures: tuple[MetricRequest, ...], after: int = 0
 ) -> float:
-    """Rough CPU seconds of the work that remains beyond `after` discriminator updates."""
-    stops = record.open_stops(stops, measures)
-    per_stop = [each.samples * SECONDS_PER_SAMPLE.get(each.features, SECONDS_PER_SAMPLE_OTHERWISE) for each in measures]
-    scoring = sum(stop >= after or stop == UNREACHED for stop in stops) * max(per_stop, default=0.1)
-    return _updates_left(run, record, stops, after) * run.cost + scoring
+    """The seconds of the work that remains beyond `after` discriminator updates: timed, or else roughly guessed."""
+    stops, each_stop = record.open_stops(stops, measures), run.evaluation_cost
+    if each_stop is None:
+        guesses = (
+            each.samples * SECONDS_PER_SAMPLE.get(each.features, SECONDS_PER_SAMPLE_OTHERWISE) for each in measures
+        )
+        each_stop = max(guesses, default=0.1)
+    evaluations = sum(stop >= after for stop in stops) + (UNREACHED in stops) * len({*run.times} - {*record.reached})
+    setup = run.setup_cost if stops and not after else 0
+    return setup + _updates_left(run, record, stops, after) * run.cost + evaluations * each_stop
 
 
 def activity(run: PlannedRun, folder: RunFolder) -> str:
@@ -108,13 +113,14 @@ class Pace:
 
 
 def seconds_left(paces: Collection[Pace], at_once: int = 1) -> float | None:
-    """At the pace of each cell's own runs, else of all, with as many at once as now. None before any pace is known."""
+    """At the pace of each cell's runs, else of all, with as many at once as now. None while nothing is timed."""
     known: dict[object, list[Pace]] = defaultdict(list)
     for pace in (pace for pace in paces if pace.guessed):
         for key in (pace.cell, None):
             known[key].append(pace)
-    if not known:
+    if not known and any(pace.run.evaluation_cost is None for pace in paces):
         return None
     ratios = {key: sum(p.seconds for p in each) / sum(p.guessed for p in each) for key, each in known.items()}
+    ratios.setdefault(None, 1)
     left = [pace.left * ratios.get(pace.cell, ratios[None]) for pace in paces]
     return max([sum(left) / max(sum(pace.running for pace in paces), at_once), *left])

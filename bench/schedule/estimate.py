@@ -1,0 +1,149 @@
+"""What a grid will cost, from timings of each kind of run that the cache keeps for these devices."""
+
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import timedelta
+from heapq import heapreplace
+from itertools import cycle, islice, pairwise
+from pathlib import Path
+
+import torch
+from rich.console import Console
+from rich.filesize import decimal
+
+from bench.errors import InputError
+from bench.files import cache_folder, digest
+from bench.grid.expand import Run
+from bench.metrics.features.weights import Weights
+from bench.runner.history import next_check
+from bench.runner.probe import Probe, Timing
+from bench.schedule.display import Display
+from bench.schedule.local import run_local
+from bench.schedule.planning import GridStatus, settings_of
+from bench.schedule.slots import Resources
+from bench.schedule.task import Task
+from bench.store.plan import PlannedRun
+from bench.store.record import Record, readable
+from bench.store.status import work_left
+from bench.version import VERSION
+
+FREE_OF_COST = {"lr", "g_lr", "d_lr", "betas", "decay", "decay_steps"}
+
+
+class _Counting(Display):
+    def __init__(self, tasks: Sequence[Task], console: Console) -> None:
+        super().__init__(tasks, console)
+        self.errors: list[str] = []
+
+    def finish(self, task: Task, error: str | None) -> None:
+        self.errors += [f"{task.run.title}: {error}"] if error else []
+
+
+def _seconds_of_training(timing: Timing, batch_size: int, end: int) -> float:
+    stages = pairwise([*timing.ticks, max(end, *timing.ticks)])
+    seconds, d_steps = sum(timing.ticks[start] * max(min(stop, end) - start, 0) for start, stop in stages), 0
+    while (d_steps := next_check(d_steps, batch_size)) <= end:
+        seconds += timing.check
+    return seconds
+
+
+class Timings:
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
+        conditions = sorted(resources.names), resources.threads, resources.runs_per_device
+        self._folder = cache_folder() / "timings" / digest(*conditions, VERSION, str(torch.__version__))
+
+    def _files(self, run: Run) -> tuple[Path, Path | None]:
+        """Of its training, and of its scores. Of a rate or a weight it matters only whether it is 0."""
+        planned, shape = run.planned, run.spec.shape
+        settings = {key: value for key, value in planned.settings.items() if key not in FREE_OF_COST}
+        settings = {key: bool(value) if isinstance(value, float) else value for key, value in settings.items()}
+        networks = planned.code_hash, planned.architecture, settings, run.spec.classes, planned.batch_size
+        training = digest(*networks, shape, run.data.summary.held_out_count)
+        scores = digest(planned.data_hash, [each.model_dump() for each in planned.measures])
+        return self._folder / f"{training}.json", self._folder / f"{scores}.json" if planned.measures else None
+
+    def of(self, run: Run) -> tuple[Timing, Timing] | None:
+        training, scores = (readable(Timing, file) if file else Timing() for file in self._files(run))
+        return (training, scores) if training and scores else None
+
+    def measure(self, runs: Sequence[Run], weights: Mapping[str, dict[str, Weights]], console: Console) -> None:
+        """With every slot at work, as in the grid: runs slow each other down."""
+        kinds: dict[Path, tuple[Run, bool]] = {}
+        for run in sorted(_cells(runs).values(), key=lambda run: run.planned.cost):
+            for file, scores in zip(self._files(run), (False, True), strict=True):
+                kinds |= {file: (run, scores)} if file and file not in kinds else {}
+        console.out(f"Timing {len(kinds):,} kinds of runs and scores", highlight=False)
+        resources, tasks = self._resources, list[Task]()
+        count = max(len(kinds), min(len(resources.slots), len(runs)))
+        with tempfile.TemporaryDirectory() as folder:
+            for index, (file, (run, scores)) in enumerate(islice(cycle(kinds.items()), count)):
+                probe = Probe(
+                    folder=Path(folder, str(index)),
+                    settings=settings_of(run),
+                    stops=(),
+                    measures=run.planned.measures if scores else (),
+                    weights=weights[run.data.hash],
+                    threads=resources.threads,
+                    runs_per_device=resources.runs_per_device,
+                    answer=file,
+                )
+                tasks.append(Task(run.planned, probe, Record()))
+            run_local(tasks, resources, display := _Counting(tasks, console), True, lambda: None)
+        if display.errors:
+            raise InputError(display.errors[0])
+
+    def _costs(self, run: Run) -> dict[str, float]:
+        if not (found := self.of(run)):
+            return {}
+        (training, scores), planned = found, run.planned
+        end = int(planned.times[-1] / training.ticks[0]) + 1 if planned.times else planned.stops[-1]
+        drawing = training.sample * max((each.samples for each in planned.measures), default=0)
+        return {
+            "cost": _seconds_of_training(training, planned.batch_size, end) / end,
+            "setup_cost": training.setup + scores.setup,
+            "evaluation_cost": training.evaluation + scores.evaluation + drawing,
+        }
+
+    def applied_to(self, runs: Sequence[Run]) -> list[Run]:
+        """Only if every run has a timing: guesses and measured seconds are not on one scale."""
+        costs = {cell: self._costs(run) for cell, run in _cells(runs).items()} if self._folder.exists() else {}
+        if not costs or not all(costs.values()):
+            return list(runs)
+        return [replace(run, planned=run.planned.model_copy(update=costs[_cell(run.planned)])) for run in runs]
+
+
+def _cell(run: PlannedRun) -> tuple[object, ...]:
+    return run.variant_arm, run.dataset_arm, run.batch_size, run.role, run.trial
+
+
+def _cells(runs: Sequence[Run]) -> dict[tuple[object, ...], Run]:
+    """One run for all seeds."""
+    return {_cell(run.planned): run for run in runs}
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds / 3600:,.1f} hours" if seconds >= 7200 else str(timedelta(seconds=round(seconds)))
+
+
+def describe_cost(status: GridStatus, timings: Timings, resources: Resources, winners: int) -> Iterator[str]:
+    """A winner that is still to come counts as an average trial."""
+    slots, work, disk, memory, references = [0.0] * len(resources.slots), list[float](), 0, 0, dict[str, float]()
+    known = {cell: timings.of(run) for cell, run in _cells(status.pending).items()}
+    for run in timings.applied_to(status.pending):
+        training, scores = known[_cell(planned := run.planned)] or (Timing(), Timing())
+        standing = status.run_statuses[planned.run_id]
+        work += [work_left(planned, standing.record, standing.run.stops, planned.measures)] * run.spec.training.replicas
+        stored = len(planned.times or standing.run.stops) - len(standing.record.snapshots)
+        disk += max(stored, 0) * training.generator + 2 * training.checkpoint * (not standing.record.snapshots)
+        memory, references[planned.data_hash] = max(memory, training.memory, scores.memory), scores.references
+    disk += disk * winners // len(work)
+    for seconds in sorted(work + [sum(work) / len(work)] * winners, reverse=True):
+        heapreplace(slots, slots[0] + seconds)
+    first = sum(references.values()) / (1 if resources.gpus else len(slots))
+    once = f", after up to {_duration(first)} for the real images' features, which the cache keeps" if first else ""
+    yield f"Time: about {_duration(max(slots))}{once}"
+    at_once, kind = min(resources.runs_per_device, len(work)), "each GPU" if resources.gpus else "the host"
+    yield f"Memory: about {decimal(memory)} a run, so {decimal(memory * at_once)} on {kind}"
+    yield f"Disk: about {decimal(disk)}"
