@@ -28,7 +28,7 @@ Row = list[str]
 
 
 @dataclass(frozen=True)
-class RemoteJob:
+class Work:
     pictures: int
     trainings: list[tuple[str, int, int, int]]
     """The architecture, the images' side, the epochs and the number of images."""
@@ -39,7 +39,7 @@ class RemoteJob:
 
 
 WORK = {
-    "full": RemoteJob(
+    "full": Work(
         2000,
         [("mlp", 28, 8, 4992), ("dcgan", 28, 3, 4992), ("dcgan", 64, 1, 1280)],
         [16, 128],
@@ -47,8 +47,8 @@ WORK = {
         ["float32", "tf32"] if torch.cuda.is_available() else ["float32"],
         bf16=True,
     ),
-    "brief": RemoteJob(4000, [("dcgan", 28, 20, 4992)], [64], [0], ["float32", "tf32"]),
-    "rehearsal": RemoteJob(16, [("dcgan", 28, 1, 128)], [64], [0], ["float32", "tf32"]),
+    "brief": Work(4000, [("dcgan", 28, 20, 4992)], [64], [0], ["float32", "tf32"]),
+    "rehearsal": Work(16, [("dcgan", 28, 1, 128)], [64], [0], ["float32", "tf32"]),
 }
 
 
@@ -61,7 +61,7 @@ def row(work: str, peer: str, theirs: float, ours: float) -> Row:
 
 
 class Contest:
-    def __init__(self, folder: Path, work: RemoteJob, scale: int) -> None:
+    def __init__(self, folder: Path, work: Work, scale: int) -> None:
         self.folder, self.work, self.scale, self.names = folder, work, scale, itertools.count()
         self.weights = folder / "hub" / "checkpoints" / FID_WEIGHTS_URL.rpartition("/")[2]
         self.weights.parent.mkdir(parents=True)

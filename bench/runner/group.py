@@ -23,7 +23,7 @@ from bench.train.trainer import State, Trainer, Update
 PEER_LOST = "another replica of this run has ended"
 PATIENCE = timedelta(days=365)
 """For an order. The others wait while the first scores, and learn of its end from the closed connection."""
-_orders: distributed.ProcessGroup | None = None
+_orders: Any = None
 
 
 class Seat(Frozen):

@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn
 
 from bench.schedule.task import Task
+from bench.store.diversity import ALARMS, verdict
 from bench.store.status import Pace, activity, seconds_left
 
 LOOK_SECONDS, HEARTBEAT_SECONDS = 2, 60
@@ -29,7 +30,8 @@ def _outcome(task: Task) -> str:
     snapshot = record.snapshots[last]
     facts = list(filter(None, [snapshot.headline(task.job.measures)]))
     facts += dict.fromkeys(f"no score: {scored.error}" for scored in snapshot.scored if scored.error)
-    facts += [name.replace("_", " ") for name in ("collapsed", "never_diverse") if getattr(snapshot.collapse, name)]
+    scores = {score.metric: score.value for scored in snapshot.scored for score in scored.scores}
+    facts += [found] if (found := verdict(snapshot.collapse.model_dump() | scores)) in ALARMS else []
     facts += [f"without CUDA graphs ({snapshot.execution_note})"] if snapshot.execution_note else []
     return f"ok        {task.run.title}: {', '.join([f'trained {snapshot.clocks.train_seconds:.1f} s', *facts])}"
 

@@ -80,12 +80,15 @@ def test_a_capture_that_breaks_goes_on_eagerly_in_a_new_worker_and_says_so():
 
     class Mine(NSGAN):
         def networks(self, architecture):
+            if os.getpid() == LAUNCHER:
+                return super().networks(architecture)
             print("worker", os.getpid())
             torch.cuda.CUDAGraph, torch.cuda.graph, training.wants_capture = object, graph, bool
             training.try_capture = lambda run: capture.try_capture(run, lambda _: [*map(capture._as_graph, run.steps)])
             return super().networks(architecture)
     """
-    result = cli("run", "--grid", grid(variants=f"./{write('mine.py', body)}"), *CPU)
+    path = write("mine.py", body.replace("LAUNCHER", str(os.getpid())))
+    result = cli("run", "--grid", grid(variants=f"./{path}"), *CPU)
     (row,) = bench.load("results/g").itertuples()
     assert (result.exit_code, row.status, row.execution) == (0, "ok", "eager")
     assert "without CUDA graphs (capture failed: operation failed" in result.output
