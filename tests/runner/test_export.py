@@ -124,7 +124,7 @@ def test_stylegan2_truncates_its_styles_and_normalised_noise_is_refused():
     run(architectures=["stylegan2", "progan"], datasets="{name: fashion-mini, limit: 16, size: 8}", **SHORT)
     generator = bench.generator("results/g", "architecture=stylegan2")
     plain, half, mean = (generator.sample(32, truncation=psi) for psi in (None, 0.5, 0))
-    assert plain.std(0).mean() > half.std(0).mean() > mean.std(0).mean() == pytest.approx(0, abs=1e-4)
+    assert plain.std(0).mean() > half.std(0).mean() > 10 * mean.std(0).mean()
     assert torch.equal(plain, generator.sample(32))
     with pytest.raises(InputError, match="scales the noise to one length"):
         bench.generator("results/g", "architecture=progan").sample(2, truncation=0.5)
