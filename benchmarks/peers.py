@@ -97,10 +97,11 @@ class Contest:
             if precision == "float32" and not off < 1e-4:
                 raise SystemExit(f"Our FID is {fid_in(ours)}, and pytorch-fid's {fid_in(theirs)}")
         few, device = self.pictures(8), ["--gpu", "0"] if torch.cuda.is_available() else ["--cpu"]
-        fidelity = ["torch_fidelity.fidelity", "--fid", *device, "--input2", few, "--input2-cache-name", "real"]
+        fidelity = ["--fid", *device, "--input2", few, "--input2-cache-name", "real"]
         fidelity += ["--feature-extractor-weights-path", self.weights, "--input1"]
-        self.peer(*fidelity, few)
-        yield row(work, "torch-fidelity, float32", self.peer(*fidelity, fake).seconds, ours.seconds)
+        self.peer("torch_fidelity.fidelity", *fidelity, few)
+        theirs = self.peer("torch_fidelity.fidelity", *fidelity, fake)
+        yield row(work, "torch-fidelity, float32", theirs.seconds, ours.seconds)
 
     def grid(self, architecture: str, size: int, epochs: object, images: int, **keys: object) -> tuple[float, Path]:
         data = f"{{name: fashion-mini, size: {size}, limit: {images}}}"
@@ -131,7 +132,7 @@ class Contest:
     def whole_grid(self) -> Iterator[Row]:
         """Each side extracts the reference once. Ours also extracts a second real set, for the floor."""
         samples, epochs, stats = 500 * self.scale, 2 * self.scale, self.new(".npz")
-        evaluate = f"{{weights: '{self.weights}', samples: {samples}}}"
+        evaluate = f"{{weights: '{self.weights}', samples: {samples}, metrics: [fid]}}"
         ours, _ = self.grid("dcgan", 28, epochs, 4992, evaluate=evaluate, batch_sizes=64, seeds=[0, 1, 2, 3])
         theirs = self.peer("pytorch_fid", "--save-stats", self.pictures(samples), stats).seconds
         for seed in range(4):

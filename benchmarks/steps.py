@@ -23,13 +23,12 @@ from bench.nets import ARCHITECTURES
 from bench.ops import linear
 from bench.ops.precision import full_float32
 from bench.plugins.catalog import shipped_variants, variant_class
-from bench.plugins.settings import resolved
+from bench.runner.conformance import CLASSES, VariantUnderTest
 from bench.runner.hardware import set_up
 from bench.runner.stopwatch import timed
 from bench.schedule.process import KEEP_MEMORY
 from bench.schedule.slots import one_device
 from bench.train.capture import try_capture
-from bench.train.settings import RunSpec
 from bench.train.trainer import Trainer
 
 CASES = {
@@ -38,9 +37,9 @@ CASES = {
     "rehearsal": [(16, 4, precision) for precision in ("float32", "tf32", "bf16")],
 }
 """The images' side, the batch size and the precision."""
-VARIANT_WIDTH, AT_LEAST_SECONDS = 16, 0.2
-WIDTHS = {"began": 16, "resnet": 16}
-"""At their own widths, one update of these takes tens of seconds on a core."""
+NARROW, AT_LEAST_SECONDS = 16, 0.2
+WIDTHS = {"dcgan": 64, "infogan": 64, "mlp": 256}
+"""At their own widths, one update of the others takes tens of seconds on a core."""
 
 
 class Operations(TorchDispatchMode):
@@ -71,28 +70,21 @@ def limit(device: torch.device) -> float:
 
 
 @full_float32()
-def row(
-    device: torch.device, peak: float, cases: list[tuple[int, int, str]], job: tuple[str, str, int | None]
-) -> list[str]:
+def row(device: torch.device, peak: float, cases: list[tuple[int, int, str]], job: tuple[str, str, int]) -> list[str]:
     variant, architecture, width = job
-    training, options = resolved(variant_class(variant), ARCHITECTURES[architecture]["images"], {"width": width})
-    cells = [f"`{variant}`", f"`{architecture}`, {training.width}"]
+    cells, rows = [f"`{variant}`", f"`{architecture}`, {width}"], np.arange(256)
     for size, batch, precision in cases:
-        data = Subset(np.random.default_rng(0).integers(256, size=(256, 1, size, size), dtype="u1"), np.arange(256))
-        spec = RunSpec(
-            variant=variant,
-            options=options,
-            training=training,
-            architecture=architecture,
-            kind="images",
-            shape=(1, size, size),
-            batch_size=batch,
-            seed=0,
+        if ARCHITECTURES[architecture]["images"].objection(shape := (1, size, size)):
+            cells.append("")
+            continue
+        data = Subset(
+            np.random.default_rng(0).integers(256, size=(256, *shape), dtype="u1"), rows, labels=rows % CLASSES
         )
+        spec = VariantUnderTest(variant).spec(architecture, shape, width=width).model_copy(update={"batch_size": batch})
         counted = Trainer(spec, data, torch.device("meta"))
         with Operations() as counter:
             counted.try_cycles(1)
-        training_in_precision = training.model_copy(update={"precision": precision})
+        training_in_precision = spec.training.model_copy(update={"precision": precision})
         trainer = Trainer(spec.model_copy(update={"training": training_in_precision}), data, device)
         fallback = try_capture(trainer) if device.type == "cuda" else None
         seconds = seconds_per_call(lambda: trainer.try_cycles(1), device)  # noqa: B023
@@ -111,8 +103,11 @@ def main(size: str) -> None:
     with get_context("spawn").Pool(at_once, set_up, [1]) as pool:
         peak = float(np.mean(pool.map(limit, [device] * at_once, chunksize=1)))
         print(f"A large matrix product in float32: {peak / 1e9:,.0f} GFLOP/s for each run at once")
-        jobs = [("nsgan", name, WIDTHS.get(name)) for name in ARCHITECTURES]
-        jobs += [(name, "dcgan", VARIANT_WIDTH) for name in shipped_variants() if size == "full"]
+        jobs = [
+            ("flow-matching" if name == "unet" else "nsgan", name, WIDTHS.get(name, NARROW)) for name in ARCHITECTURES
+        ]
+        on_dcgan = [name for name in shipped_variants() if not variant_class(name).default_architecture]
+        jobs += [(name, "dcgan", NARROW) for name in on_dcgan if size == "full"]
         header = ["Variant", "Networks, width", *("{} px, batch {}, {}".format(*case) for case in CASES[size])]
         print_table(header, pool.imap(partial(row, device, peak, CASES[size]), jobs))
 

@@ -39,3 +39,12 @@ def test_a_grid_learns_goes_on_and_is_reported(device, devices, record_property)
     fid = images.pivot(index="variant_arm", columns="steps", values="fid")
     assert (fid[LAST] < fid[FIRST]).all()
     assert Path("reports/g/index.html").stat().st_size
+
+
+def test_stages_labels_and_add_ons_are_captured_in_a_grid(device, devices):
+    variants = "[{name: progan, per_stage: 320}, acgan, {name: nsgan, addons: [ada, lecam]}, flow-matching]"
+    keys = {"datasets": "{name: fashion-mini, size: 16}", "epochs": None, "images": 1280, "train": "{width: 8}"}
+    subprocess.run([*BENCH, "run", "--grid", grid(variants=variants, **keys), "--devices", devices], check=True)
+    results = bench.load("results/g")
+    assert results.sfd.notna().tolist() == [True] * 4
+    assert set(results.execution) == {"graph" if device.type == "cuda" else "eager"}, set(results.execution_note)
