@@ -11,7 +11,8 @@ from .sngan import SNGAN
 
 class BigGAN(SNGAN):
     revision = 1
-    defaults = {"d_norm": "spectral", "conditioning": "projection", "ema": Average(decay=0.9999)}
+    defaults = {"lr": 2e-4, "d_norm": "spectral", "conditioning": "projection", "ema": Average(decay=0.9999)}
     default_architecture = "biggan"
+    rate_exponent = 0.5
     paper = STUDIO | {"latent": 80, "conditioning": "projection"}
     departures = ("no orthogonal penalty",)

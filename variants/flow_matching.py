@@ -16,13 +16,14 @@ from ._slopes import uniform_per_sample
 class FlowMatching(Variant):
     revision = 1
     defaults = {
-        "lr": Schedule(1e-4, 1e-3, 10_000),
+        "lr": Schedule(3e-5, 3e-4, 5_000),
         "betas": (0.9, 0.999),
         "max_grad_norm": 1.0,
         "ema": Average(decay=0.9999),
     }
     point_defaults = {"lr": 1e-2}
     default_architecture = "unet"
+    rate_exponent = 0.5
     paper = {"lr": Schedule(0, 2e-4, 640_000), "max_grad_norm": 1.0, "solver": "midpoint", "solver_steps": 100}
     paper_on_points = {"lr": 1e-2, "ema": 0.0, "solver": "midpoint", "solver_steps": 8}
 

@@ -22,6 +22,7 @@ class ProGAN(WGANGP):
     revision = 1
     defaults = {"lr": 1e-3, "betas": (0.0, 0.99), "d_norm": "none", "ema": Average(decay=0.999)}
     default_architecture = "progan"
+    rate_exponent = 0.4
     fresh_optimizers = True
     paper = {"lr": 1e-3, "betas": (0.0, 0.99), "d_steps": 1, "latent": 512, "penalty": 10.0, "per_stage": 1_200_000}
     departures = ("one batch size for all sides",)

@@ -21,6 +21,7 @@ class R3GAN(RpGAN):
         "ema": Average(half_life=_annealed(0, 5e6), warmup=None),
     }
     default_architecture = "r3gan"
+    rate_exponent = 0.5
     paper = {**defaults, "gamma": _annealed(0.05, 0.005), "latent": 64}
 
     gamma: Scheduled = _annealed(0.05, 0.005)

@@ -25,6 +25,7 @@ class StyleGAN2(NSGAN):
     defaults = {"betas": (0.0, 0.99), "d_norm": "none", "ema": Average(half_life=500_000)}
     point_defaults = {"gamma": 0.1}
     default_architecture = "stylegan2"
+    rate_exponent = 0.4
     architecture_defaults = {"lr": 0.0025}
     paper = {"lr": 0.002, "betas": (0.0, 0.99), "latent": 512, "gamma": 10.0, "path_weight": 2.0, "mapping_layers": 8}
 

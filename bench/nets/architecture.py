@@ -10,11 +10,9 @@ from torch.nn.utils.parametrizations import spectral_norm
 
 from bench.errors import Refused
 from bench.nets.conditioning import (
-    ClassBatchNorm,
     Conditioning,
     JoinLabel,
     Projection,
-    TakesLabels,
     in_a_row,
     with_class_norms,
 )
@@ -160,15 +158,10 @@ class Architecture:
         return [JoinLabel(self.classes), *joined.down(outputs, self.d_norm)]
 
     def _labelled_up(self) -> list[nn.Module]:
-        """The label enters through the batch norms; under `concat`, or if there are none, beside the noise."""
-        if self.conditioning != "concat":
-            layers = self._with_class_norms(self.up(self.latent, self.g_norm))
-            if any(isinstance(layer, TakesLabels) for layer in layers):
-                return layers
-        return [JoinLabel(self.classes), *self.up(self.latent + self.classes, self.g_norm)]
-
-    def _with_class_norms(self, layers: list[nn.Module]) -> list[nn.Module]:
-        return with_class_norms(layers, self.classes)
+        """The label joins the noise. Except under `concat` it also sets the batch norms; they alone are slow."""
+        layers = self.up(self.latent + self.classes, self.g_norm)
+        layers = layers if self.conditioning == "concat" else with_class_norms(layers, self.classes)
+        return [JoinLabel(self.classes), *layers]
 
     def _network(self, layers: list[nn.Module], norm: Norm) -> nn.Module:
         return self._prepared(in_a_row(*layers), norm)
@@ -178,9 +171,6 @@ class Architecture:
             self._initialise(layer)
             if norm == "spectral":
                 spectral_norm(layer)
-        for module in network.modules():
-            if isinstance(module, ClassBatchNorm):
-                module.draw_tables()
         return network
 
     def _initialise(self, layer: nn.Linear | nn.Conv2d | nn.ConvTranspose2d) -> None:

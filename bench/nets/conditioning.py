@@ -7,7 +7,6 @@ import torch
 from torch import Tensor, nn
 
 Conditioning = Literal["none", "generator", "concat", "projection"]
-TABLE_STD = 0.3
 
 
 def one_hot(labels: Tensor, classes: int, like: Tensor) -> Tensor:
@@ -68,11 +67,6 @@ class ConditionalBatchNorm(nn.Module):
 
 class ClassBatchNorm(ConditionalBatchNorm, TakesLabels):
     """With the one-hot label as c."""
-
-    def draw_tables(self) -> None:
-        """The classes differ from the start. From DCGAN's 0.02, Adam needs thousands of steps to part them."""
-        for table in (self.gain, self.bias):
-            nn.init.normal_(table.weight, std=TABLE_STD)
 
     def forward(self, values: Tensor, labels: Tensor) -> Tensor:
         return super().forward(values, one_hot(labels, self.gain.in_features, values))

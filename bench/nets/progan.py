@@ -77,7 +77,7 @@ class ProGAN(Equalised):
     default_latent = 512
 
     def down(self, outputs: int, norm: Norm) -> list[nn.Module]:
-        channels = self._channels(widest_side=32)
+        channels = self._channels(anchor=32)
         blocks: list[nn.Module] = [
             nn.Sequential(*_conv(fine, fine, norm), *_conv(fine, coarse, norm), nn.AvgPool2d(2))
             for coarse, fine in pairwise(channels)
@@ -95,7 +95,7 @@ class ProGAN(Equalised):
         def conv(inputs: int, outputs: int) -> list[nn.Module]:
             return [*_conv(inputs, outputs, norm), PixelNorm()]
 
-        channels, base = self._channels(widest_side=32), self.sides[0]
+        channels, base = self._channels(anchor=32), self.sides[0]
         blocks: list[nn.Module] = [
             nn.Sequential(nn.Upsample(scale_factor=2), *conv(coarse, fine), *conv(fine, fine))
             for coarse, fine in pairwise(channels)

@@ -73,18 +73,22 @@ class R3GAN(Pyramid):
         return Labelled(self._network(layers, self.d_norm), OfClass())
 
     def down(self, outputs: int, norm: Norm) -> list[nn.Module]:
-        channels = self._channels(widest_side=32)[::-1]
+        channels = self._channels()[::-1]
         layers = [_pointwise(self.shape[0], channels[0]), *self._blocks(channels, norm, up=False)]
         last = nn.Linear(self.width, outputs, bias=False)
         return [*layers, _drawn(WholeDepthwise(self.width, self.sides[0])), _drawn(last)]
 
     def up(self, inputs: int, norm: Norm) -> list[nn.Module]:
-        channels = self._channels(widest_side=32)
+        channels = self._channels()
         layers = [_drawn(nn.Linear(inputs, self.width, bias=False)), Basis(self.width, self.sides[0])]
         return [*layers, *self._blocks(channels, norm, up=True), _pointwise(channels[-1], self.shape[0])]
 
     def _labelled_up(self) -> list[nn.Module]:
         return [JoinEmbedding(self.classes), *self.up(self.latent + EMBEDDING, self.g_norm)]
+
+    def _channels(self) -> list[int]:
+        """For each side: `width` up to 32 pixels, and half as many with each doubling beyond."""
+        return [max(self.width * 32 // max(side, 32), 1) for side in self.sides]
 
     def _blocks(self, channels: list[int], norm: Norm, up: bool) -> list[nn.Module]:
         layers: list[nn.Module] = []

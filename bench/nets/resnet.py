@@ -68,8 +68,9 @@ class ResNet(Architecture):
             layers.append(Residual(body, [nn.Conv2d(width, width, 1), nn.Upsample(scale_factor=2)]))
         return [*layers, *_activation(width, norm), nn.Conv2d(width, self.shape[0], 3, padding=1)]
 
-    def _with_class_norms(self, layers: list[nn.Module]) -> list[nn.Module]:
-        """The last batch norm, after the blocks, stays plain."""
-        if self.g_norm != "batch":
-            return layers
+    def _labelled_up(self) -> list[nn.Module]:
+        """As published, the label enters only through the blocks' batch norms. The last one, after them, is plain."""
+        if self.conditioning == "concat" or self.g_norm != "batch":
+            return super()._labelled_up()
+        layers = self.up(self.latent, self.g_norm)
         return [ClassResidual(layer, self.classes) if isinstance(layer, Residual) else layer for layer in layers]

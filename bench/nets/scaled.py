@@ -11,6 +11,8 @@ from bench.nets.architecture import Architecture
 from bench.nets.layers import halvings
 from bench.ops.filters import filtered
 
+MOST_CHANNELS = 512
+
 
 class Pyramid(Architecture):
     """Networks that double a base of 4 to 7 pixels up to the image's side."""
@@ -29,10 +31,6 @@ class Pyramid(Architecture):
     def sides(self) -> list[int]:
         """From the base to the image's."""
         return [self.shape[-1] >> count for count in range(halvings(self.shape[-1], smallest=4), -1, -1)]
-
-    def _channels(self, widest_side: int) -> list[int]:
-        """For each side: `width` up to this side, and half as many with each doubling beyond."""
-        return [max(min(self.width * widest_side // side, self.width), min(self.width, 4)) for side in self.sides]
 
 
 def _scaled_weight(layer: "EqualisedLinear | EqualisedConv") -> Tensor:
@@ -77,6 +75,11 @@ class Equalised(Pyramid):
     """All its layers have the equalised rate, and its images are unbounded."""
 
     bounded = False
+
+    def _channels(self, anchor: int) -> list[int]:
+        """`width` at the image's side, or at `anchor` if that is smaller, and twice as many at half the side."""
+        most, total = max(MOST_CHANNELS, self.width), self.width * min(anchor, self.shape[-1])
+        return [max(min(total // side, most), 1) for side in self.sides]
 
     def linear(self, inputs: int, outputs: int, bias: bool = True) -> nn.Module:
         return self._prepared(EqualisedLinear(inputs, outputs, bias=0.0 if bias else None), self.d_norm)

@@ -185,7 +185,7 @@ class StyleGAN2(Equalised):
             layer = EqualisedConv(inputs, outputs, 3, stride=stride, bias=norm != "batch")
             return [layer, *normalisation(norm, outputs)]
 
-        channels = self._channels(widest_side=64)
+        channels = self._channels(anchor=64)
         layers: list[nn.Module] = [EqualisedConv(self.shape[0], channels[-1], 1), Activation()]
         for fine, coarse in pairwise(reversed(channels)):
             body = [*conv(fine, fine), Activation(), Smooth(padding=2), *conv(fine, coarse, stride=2)]
@@ -205,6 +205,6 @@ class StyleGAN2(Equalised):
         return [self._generator(inputs, classes=0, mixing=0.0)]
 
     def _generator(self, latent: int, classes: int, mixing: float) -> StyleGenerator:
-        size, channels = max(self.width, SMALLEST_STYLE), self._channels(widest_side=64)
+        size, channels = max(self.width, SMALLEST_STYLE), self._channels(anchor=64)
         mapping = Mapping(latent, classes, size, self.mapping_layers, 2 * len(channels), mixing)
         return StyleGenerator(mapping, Synthesis(channels, self.sides[0], self.shape[0], size))
