@@ -55,7 +55,7 @@ class TrainingPath:
         return ",".join([self.variant, *(f"{key}={value}".replace(" ", "") for key, value in self.settings.items())])
 
     def trainer(self, device, **more):
-        return VariantUnderTest(self.variant).trainer(device=device, **more | self.settings)
+        return VariantUnderTest(self.variant, settings={"latent": 8}).trainer(device=device, **more | self.settings)
 
 
 def _choices(annotation):

@@ -40,8 +40,8 @@ class Consensus(NSGAN):
         real, fake = self.scores(nets, batch)
         d_loss, g_loss = logistic(real, fake), softplus(-fake).mean()
         d_weights, g_weights = list(nets.d.parameters()), list(nets.g.parameters())
-        field = torch.autograd.grad(d_loss, d_weights, create_graph=True)
-        field += torch.autograd.grad(g_loss, g_weights, create_graph=True)
+        field = torch.autograd.grad(d_loss, d_weights, create_graph=True, materialize_grads=True)
+        field += torch.autograd.grad(g_loss, g_weights, create_graph=True, materialize_grads=True)
         # v is the gradient of no single loss, so it enters through a term that is linear in the weights.
         linear = [(v.detach() * weight).sum() for v, weight in zip(field, d_weights + g_weights, strict=True)]
         half_norm = torch.stack([v.square().sum() for v in field]).sum() / 2

@@ -22,6 +22,6 @@ class GradReg(GAN):
 
     def g_loss(self, nets: Networks, batch: Batch) -> Loss:
         d_loss = logistic(*self.scores(nets, batch))
-        gradients = torch.autograd.grad(d_loss, list(nets.d.parameters()), create_graph=True)
+        gradients = torch.autograd.grad(d_loss, list(nets.d.parameters()), create_graph=True, materialize_grads=True)
         squared_norm = torch.stack([gradient.square().sum() for gradient in gradients]).sum()
         return Loss(self.eta * squared_norm - d_loss, d_gradient_norm=squared_norm.sqrt())

@@ -1,10 +1,9 @@
 """The spectrally normalised GAN of Miyato et al. (arXiv:1802.05957), with the hinge loss. Score: D's output."""
 
-from torch.nn.functional import relu
-
 from bench import Batch, Loss, Networks
 from bench.plugins.settings import Training
 
+from ._heads import hinge
 from ._wasserstein import Wasserstein
 
 
@@ -21,4 +20,4 @@ class SNGAN(Wasserstein):
 
     def d_loss(self, nets: Networks, batch: Batch) -> Loss:
         real, fake = self.scores(nets, batch)
-        return Loss(relu(1 - real).mean() + relu(1 + fake).mean(), scores=(real, fake))
+        return Loss(hinge(real, fake), scores=(real, fake))

@@ -12,7 +12,7 @@ from bench.data.dataset import DatasetInfo
 from bench.errors import InputError
 from bench.grid.axes import combinations
 from bench.grid.entries import Design, VariantEntry
-from bench.grid.refusals import check_addon, check_methods, check_training
+from bench.grid.refusals import check_addon, check_methods, check_training, class_counts
 from bench.nets import DEFAULT_ARCHITECTURE, Architecture
 from bench.plugins.addon import AddOn, AddOnSpec
 from bench.plugins.catalog import addon_class, architecture_classes
@@ -120,7 +120,7 @@ def _arm(
         architecture=design.name,
         architecture_options=architecture_options(entry.definition, family, shaping),
         addons=resolved_addons(entry.definition, family, addons),
-        class_counts=() if training.conditioning == "none" else data.class_counts,
+        class_counts=() if training.conditioning == "none" else class_counts(data),
         kind=data.kind,
         shape=data.shape,
         batch_size=0,

@@ -20,21 +20,27 @@ from bench.train.ticks import is_adversarial
 TRIAL_WIDTH = 4
 
 
+def class_counts(data: DatasetInfo) -> tuple[int, ...]:
+    """Data that have yet to be downloaded have equal ones for the time being."""
+    classes = len(data.kept_classes)
+    return data.class_counts or tuple(len(range(index, data.train_count, classes)) for index in range(classes))
+
+
 def _check_classes(data: DatasetInfo, label: str) -> None:
-    remedy = "give the data `labels`, or a folder for each class"
+    counts, remedy = class_counts(data), "give the data `labels`, or a folder for each class"
     if data.stacked:
         raise InputError(f"`conditioning` needs one class per sample, and each channel of {label} has its own")
-    if not data.class_counts:
+    if not counts:
         raise InputError(f"`conditioning` needs labels, and {label} has none; {remedy}")
-    if len(data.class_counts) < 2:
+    if len(counts) < 2:
         raise InputError(f"`conditioning` needs two classes or more, and {label} has one; keep more `classes`")
-    if (missing := data.train_count - sum(data.class_counts)) > 0:
+    if (missing := data.train_count - sum(counts)) > 0:
         raise InputError(
             f"`conditioning` needs a label for every sample, and {missing:,} of {label} have none; "
             "label them, or list the `classes` to keep"
         )
-    if 0 in data.class_counts:
-        name = data.classes[data.kept_classes[data.class_counts.index(0)]]
+    if 0 in counts:
+        name = data.classes[data.kept_classes[counts.index(0)]]
         raise InputError(
             f"`conditioning` needs training samples of every class, and {label} has none of '{name}'; "
             "leave it out of `classes`, or raise `limit`"

@@ -11,6 +11,7 @@ from bench.nets.layers import Norm
 from bench.plugins.addon import AddOnSpec
 from bench.plugins.catalog import addon_class
 from bench.plugins.options import changed_options
+from bench.plugins.own_networks import adopted
 from bench.plugins.variant import Variant, options_model
 from bench.settings import (
     ANY_CASE,
@@ -179,4 +180,4 @@ def built_architecture(
     further: dict[str, Any] = {"classes": classes, "conditioning": training.conditioning} if classes else {}
     if changed := changed_options(family, options or {}):
         further["options"] = {key: value for key, value in options_model(family)(**changed) if key in changed}
-    return family(shape, training.latent, width, d_norm, **further)
+    return adopted(family)(shape, training.latent, width, d_norm, **further)

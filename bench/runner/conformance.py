@@ -2,8 +2,8 @@
 
 import itertools
 import tempfile
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +45,8 @@ class VariantUnderTest:
     """A user's file, which then takes the place of the shipped networks."""
     addon: str | dict[str, Any] | None = None
     """One to try on top."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """In the place of defaults."""
 
     def designs(self) -> list[tuple[str, tuple[int, ...]]]:
         """The architectures and shapes to try. Checks that need only one take the first."""
@@ -68,7 +70,7 @@ class VariantUnderTest:
         kind, definition = "points" if shape == POINT else "images", variant_class(self.variant)
         family = architecture_classes(architecture)[kind]
         shaping = {key: given.pop(key) for key in options_model(family).model_fields.keys() & given.keys()}
-        training, options = resolved(definition, family, {"width": 4} | given)
+        training, options = resolved(definition, family, {"width": 4, **self.settings, **given})
         variant, _ = checked_variant(self.variant, definition, options, training.d_steps)
         objections = {size: variant.objection(training, size // training.replicas) for size in BATCH_SIZES}
         if (batch_size := next((size for size, text in objections.items() if not text), None)) is None:
@@ -105,9 +107,23 @@ def _base_for(addon: str) -> str:
     return next(iter(bases), "nsgan")
 
 
+def _of_architecture(name: str) -> VariantUnderTest:
+    """At its own width if it cannot be narrow, and with flow matching if it has only a denoiser."""
+    (family,) = architecture_classes(name).values()
+    only_denoises = family.denoiser is not Architecture.denoiser and family.up is Architecture.up
+    variant = "flow-matching" if only_denoises and family.generator is Architecture.generator else "nsgan"
+    narrow = VariantUnderTest(variant, name)
+    spec = narrow.spec()
+    try:
+        spec.build_variant().networks(spec.build_architecture())
+    except Exception:
+        return replace(narrow, settings={"width": family.default_width})
+    return narrow
+
+
 def subjects_of(name: str) -> list[VariantUnderTest]:
     """A file may hold a variant, an add-on, an architecture or several. The last two are tried with the plain loss."""
-    subjects = [VariantUnderTest("nsgan", name)] if is_file(name) and defines(Path(name), Architecture) else []
+    subjects = [_of_architecture(name)] if is_file(name) and defines(Path(name), Architecture) else []
     if defines(Path(name), AddOn) if is_file(name) else name in shipped_addons():
         subjects.append(VariantUnderTest(_base_for(name), addon=name))
     if not subjects or (defines(Path(name), Variant) if is_file(name) else name in shipped_variants()):

@@ -27,7 +27,7 @@ class Lookahead:
         return functional_call(self._network, (self.weights, self._buffers), inputs)
 
     def step(self, loss: Tensor) -> None:
-        gradients = torch.autograd.grad(loss, list(self.weights.values()), create_graph=True)
+        gradients = torch.autograd.grad(loss, list(self.weights.values()), create_graph=True, materialize_grads=True)
         rate = self._optimizer.param_groups[0]["lr"]
         self.weights = {
             key: weight - rate * self._direction(gradient, self._states[key])

@@ -14,6 +14,7 @@ from bench.errors import InputError
 from bench.ops.precision import training_precision
 from bench.plugins.addon import has
 from bench.plugins.options import overrides, schedules_of
+from bench.plugins.own_networks import to_channels_last
 from bench.plugins.variant import Variant
 from bench.train.addons import AddOns, trained_weights
 from bench.train.augment import augment
@@ -42,10 +43,7 @@ PLACE = {"d_steps", "stage", "random.cpu", "random.cuda", "random.noise"}
 
 
 def to_device(network: nn.Module, device: torch.device) -> None:
-    """Only tensors of four axes have a channels-last layout."""
-    for tensor in (*network.to(device).parameters(), *network.buffers()):
-        if tensor.ndim == 4:
-            tensor.data = tensor.data.to(memory_format=torch.channels_last)
+    to_channels_last(network.to(device))
 
 
 class Trainer:

@@ -5,11 +5,17 @@ import torch
 from training_paths import AUTOENCODING
 
 from bench import Batch, labelled
-from bench.plugins.catalog import shipped_variants
+from bench.plugins.catalog import shipped_variants, variant_class
 from bench.runner.conformance import CHECKS, IMAGE, POINT, VariantUnderTest
 from bench.train import trainer as trainer_module
 
 pytestmark = pytest.mark.parametrize("variant", shipped_variants())
+
+
+def subject(variant):
+    """Without the defaults that only take time."""
+    few = {"d_steps": min(variant_class(variant).defaults.get("d_steps", 1), 2), "latent": 8}
+    return VariantUnderTest(variant, settings=few | ({"solver_steps": 2} if variant == "flow-matching" else {}))
 
 
 @pytest.mark.parametrize("check", CHECKS)
@@ -18,14 +24,14 @@ def test_conformance(variant, check, monkeypatch):
     other = AUTOENCODING[list(shipped_variants()).index(variant) % len(AUTOENCODING)]
     designs = [*dict.fromkeys([VariantUnderTest(variant).designs()[0], ("mlp", POINT), (other, IMAGE)])]
     monkeypatch.setattr(VariantUnderTest, "designs", lambda self: designs)
-    assert check(VariantUnderTest(variant)) is None
+    assert check(subject(variant)) is None
 
 
 def test_the_fast_path_equals_a_plain_loop(variant, monkeypatch):
     """Against contiguous weights, per-tensor optimisers and a backward pass through everything."""
 
     def build():
-        trainer = VariantUnderTest(variant).trainer(d_steps=1, lr=1e-5, betas=[0.5, 0.9])
+        trainer = subject(variant).trainer(d_steps=1, lr=1e-5, betas=[0.5, 0.9])
         trainer.d_steps = trainer.ticks.head_start
         return trainer
 
@@ -34,6 +40,8 @@ def test_the_fast_path_equals_a_plain_loop(variant, monkeypatch):
         rate, betas = training.lr * share, [beta**share for beta in training.betas]
         return kind(weights, rate, betas) if kind else torch.optim.RMSprop(weights, rate)
 
+    # Its values would follow the layout.
+    monkeypatch.setattr(torch, "randn_like", lambda like: torch.randn(like.shape))
     fast = build()
     fast.try_cycles(1)
     monkeypatch.setattr(trainer_module, "make_optimizer", plain_optimizer)
