@@ -25,11 +25,11 @@ Range = tuple[float, float]
 Format = Literal["idx", "cifar", "stl", "images", "parquet", "arrays", "table", "archive"]
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-def _rising(bounds: Range) -> Range:
+def rising(bounds: Range) -> Range:
     if bounds[0] >= bounds[1]:
         raise ValueError("Input should be [black, white], in rising order")
     return bounds
@@ -71,7 +71,7 @@ class Reading(Frozen):
     channels: Annotated[Literal[1, 3], NUMBER] | None = None
     crop: Annotated[Count | Literal["center", "pad", "none"], ANY_CASE, WrapValidator(_any_crop)] | None = None
     """The side of a centred square in source pixels, the largest such square, black bars, or no crop."""
-    range: Annotated[Range, AfterValidator(_rising)] | None = None
+    range: Annotated[Range, AfterValidator(rising)] | None = None
     """The stored values that stand for black and for white."""
     force_range: bool | None = None
     """Takes `range` even if it clamps much, or the values fill another range."""
@@ -95,7 +95,7 @@ class Reading(Frozen):
 class DataSpec(Reading):
     name: str
     path: Path | None = None
-    classes: Annotated[tuple[StrictInt | StrictStr, ...], Field(min_length=1), BeforeValidator(_listed)] | None = None
+    classes: Annotated[tuple[StrictInt | StrictStr, ...], Field(min_length=1), BeforeValidator(listed)] | None = None
     limit: Count | None = None
     holdout: Fraction | None = None
     """The share that is held out when the source has no test split; `HOLDOUT` unless given."""

@@ -15,6 +15,7 @@ from bench.grid.baselines import read_baseline
 from bench.grid.cluster import Cluster
 from bench.grid.document import Node
 from bench.grid.entries import VariantEntry, catalog_name, check_names, entry_of, read_variant, shared_choices
+from bench.grid.outside import OutsideEntry, is_outside, read_outside
 from bench.grid.search import Budget, Search, read_search
 from bench.grid.source import GridSource, from_file
 from bench.grid.timetable import UNITS, WHEN, Timetable, read_timetable
@@ -52,6 +53,7 @@ class Grid:
     """The top-level keys, for the places of errors that only the data can show."""
     baseline: str | None
     """A variant's label, or `addons`."""
+    outside: list[OutsideEntry]
 
 
 def _is_path(text: str) -> bool:
@@ -119,7 +121,9 @@ def read_grid(grid: str | Path | GridSource) -> Grid:
     timetable = read_timetable(nodes, evaluate, source.root.place)
     shared = shared_choices(nodes, folder)
     search = read_search(nodes["tune"]) if "tune" in nodes else None
-    variants = [read_variant(node, folder, shared, search) for node in nodes["variants"].items("variants")]
+    outside = read_outside(nodes["variants"], folder)
+    trained = (node for node in nodes["variants"].items("variants") if not is_outside(node))
+    variants = [read_variant(node, folder, shared, search) for node in trained]
     check_names(variants)
     baseline, variants = read_baseline(nodes.get("baseline"), variants)
     datasets: list[DataEntry] = []
@@ -148,4 +152,5 @@ def read_grid(grid: str | Path | GridSource) -> Grid:
         cluster,
         nodes,
         baseline,
+        outside,
     )

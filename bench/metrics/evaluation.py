@@ -16,7 +16,7 @@ from bench.store.metrics import METRICS, metric_names
 from bench.store.protocol import MetricRequest, Reference, current_revision
 
 POINT_SAMPLES, MAX_SAMPLES = 2_500, 1_000_000
-USUAL = "fid", "modes", "class_coverage", "intra_fid", "class_accuracy", "gan_train"
+USUAL = "fid", "hellinger", "modes", "class_coverage", "intra_fid", "class_accuracy", "gan_train"
 
 
 def _known_features(name: str) -> str:
@@ -42,7 +42,7 @@ class Evaluation(Frozen):
         applied = [name for name in asked if applies(METRICS[name], data)]
         applied = [name for name in applied if conditional or not METRICS[name].conditional]
         if asked and data.kind == "points" and all(METRICS[name].conditional for name in applied):
-            return [*metric_names(["modes"]), *applied]
+            return [*metric_names(["hellinger", "modes"]), *applied]
         return applied
 
     def measure(self, metric: str, data: DatasetInfo) -> MetricRequest:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
+from typing import cast
 
 import numpy as np
 import torch
@@ -19,7 +20,7 @@ from bench.metrics.inputs import MetricInputs, RealSamples
 from bench.metrics.samples import SampleSet
 from bench.plugins.labels import labelled
 from bench.plugins.variant import Batch
-from bench.runner.sampling import NotFinite, Sampler, estimate_statistics, evaluating, unchanged
+from bench.runner.sampling import NotFinite, Sampler, Samples, estimate_statistics, evaluating, unchanged
 from bench.runner.stopwatch import timed
 from bench.store.metrics import METRICS, UNTRAINED, Metric
 from bench.store.protocol import EMA_REVISION, MetricRequest, Reference
@@ -117,7 +118,7 @@ class Monitor:
 
 
 def compute_metrics(
-    sampler: Sampler,
+    sampler: Samples,
     dataset: Dataset,
     measures: Sequence[MetricRequest],
     weights: dict[str, Weights],
@@ -141,8 +142,8 @@ def compute_metrics(
             }
             try:
                 if draw not in fakes:
-                    source = sampler.untrained() if metric.untrained else sampler
-                    fakes[draw] = _drawn(source, min(filter(None, draw)), sharing, networks)
+                    source = cast(Sampler, sampler).untrained() if metric.untrained else sampler
+                    fakes[draw] = _drawn(source, dataset, min(filter(None, draw)), sharing, networks)
                 real = real_samples_of(dataset, measure.samples, measure.reference)
                 scores = compute_metric(metric, MetricInputs(real, fakes[draw], device, networks.get(metric.needs)))
             except NotFinite:
@@ -154,8 +155,10 @@ def _draw(measure: MetricRequest) -> tuple[int, int]:
     return measure.samples, METRICS[measure.metric].untrained
 
 
-def _drawn(sampler: Sampler, count: int, metrics: list[Metric], networks: Mapping[str, Extractor]) -> SampleSet:
-    if sampler.spec.kind == "points":
+def _drawn(
+    sampler: Samples, dataset: Dataset, count: int, metrics: list[Metric], networks: Mapping[str, Extractor]
+) -> SampleSet:
+    if dataset.kind == "points":
         return sampler.stream(count).held()
     read_for(metrics, fake := sampler.stream(count), networks, sampler.device)
     return fake

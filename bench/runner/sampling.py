@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -105,6 +106,16 @@ def truncated(z: Tensor, kind: str, bound: float) -> Tensor:
     if kind == "uniform":
         return z * min(bound, 1)
     return (math.sqrt(2) * torch.erfinv(torch.erf(z.double() / math.sqrt(2)) * math.erf(bound / math.sqrt(2)))).float()
+
+
+class Samples(Protocol):
+    """What scores and sheets need of a generator, or of files."""
+
+    @property
+    def device(self) -> torch.device: ...
+    def labels(self, count: int) -> np.ndarray | None: ...
+    def stream(self, count: int) -> SampleSet: ...
+    def few(self, count: int, labels: np.ndarray | None = None) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)

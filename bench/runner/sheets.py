@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, PngImagePlugin
 
 from bench.data.dataset import Dataset
 from bench.files import atomic
-from bench.runner.sampling import Sampler
+from bench.runner.sampling import Samples
 
 SIDE, POINTS, CANVAS, MOST_CLASSES = 8, 1000, 256, 20
 GOLDEN_ANGLE = 137.5
@@ -52,14 +52,14 @@ def _save(path: Path, picture: Image.Image, rows: list[str] | None = None) -> No
         picture.save(partial, "PNG", pnginfo=text)
 
 
-def write_sheet(path: Path, sampler: Sampler, dataset: Dataset) -> None:
+def write_sheet(path: Path, sampler: Samples, dataset: Dataset) -> None:
     if dataset.kind == "points":
         _save(path, _scatter(sampler.few(POINTS), sampler.labels(POINTS), dataset))
-    elif sampler.spec.classes:
+    elif sampler.labels(1) is not None:
         labels = np.arange(len(names := _class_names(dataset))).repeat(SIDE)
         _save(path, _tiles(sampler.few(len(labels), labels)), names)
     else:
-        _save(path, _tiles(sampler.few(SIDE**2)))
+        _save(path, _tiles(_filled(sampler.few(SIDE**2), SIDE**2)))
 
 
 def write_real_sheets(path: Path, dataset: Dataset) -> None:

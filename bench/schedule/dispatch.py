@@ -7,11 +7,15 @@ from pathlib import Path
 import torch
 from rich.console import Console
 
+from bench.data.dataset import Dataset
+from bench.errors import InputError
 from bench.grid.expand import Run
+from bench.metrics.evaluation import Evaluation
 from bench.metrics.features.extractor import threads
-from bench.metrics.features.weights import Weights
+from bench.metrics.features.weights import Weights, load_extractor
 from bench.runner.evaluator import extract_references
 from bench.runner.job import CHECKPOINT_SECONDS, STALL_SECONDS, Job
+from bench.runner.outside_scores import score_outside
 from bench.schedule.display import Display
 from bench.schedule.local import run_local
 from bench.schedule.planning import GridStatus, settings_of
@@ -20,7 +24,8 @@ from bench.schedule.slots import Resources
 from bench.schedule.task import Task
 from bench.schedule.tracking import TensorBoard
 from bench.store.code import is_file
-from bench.store.plan import Plan
+from bench.store.plan import Plan, PlannedOutside
+from bench.store.protocol import metric_title
 from bench.store.tables import write_tables
 
 
@@ -69,6 +74,30 @@ def tasks_of(
         )
         tasks.append(Task(run.planned, job, status.record))
     return _first_with_each_file(tasks)
+
+
+def score_outside_rows(
+    rows: Sequence[tuple[PlannedOutside, Dataset]],
+    evaluation: Evaluation,
+    results: Path,
+    resources: Resources,
+    console: Console,
+) -> None:
+    """In this process and before any training, which they would slow. A cluster's devices are not used."""
+    on_gpu = bool(rows and resources.gpus and resources.backend == "local")
+    device = torch.device("cuda", next(iter(resources.gpus))) if on_gpu else torch.device("cpu")
+    for planned, dataset in rows:
+        try:
+            with threads(min(resources.threads * len(resources.slots), torch.get_num_threads())):
+                scores = score_outside(planned, dataset, evaluation, results, device)
+        except InputError as error:
+            raise InputError(f"{planned.title}: {error}") from None
+        for score in scores[:1]:
+            title = metric_title(score.metric, score.features, score.weights)
+            console.out(f"Scored {planned.title}: {title} {score.value:.4g}", highlight=False)
+    if on_gpu:
+        load_extractor.cache_clear()
+        torch.cuda.empty_cache()
 
 
 def dispatch(tasks: Sequence[Task], results: Path, resources: Resources, options: Options, console: Console) -> int:

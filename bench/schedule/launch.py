@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import cast
 
 import torch
 from rich.console import Console
@@ -17,7 +18,7 @@ from bench.grid.file import Grid
 from bench.metrics.features.weights import Weights, load_extractor
 from bench.runner.sheets import write_real_sheets
 from bench.schedule import overview
-from bench.schedule.dispatch import Options, dispatch, tasks_of
+from bench.schedule.dispatch import Options, dispatch, score_outside_rows, tasks_of
 from bench.schedule.estimate import Timings, describe_cost
 from bench.schedule.overview import View
 from bench.schedule.planning import GridStatus, keep_whole, plan_of
@@ -73,10 +74,11 @@ def _announce(
     grid: Grid, datasets: list[Data], grid_status: GridStatus, results: Path, resources: Resources, view: View
 ) -> Iterator[str]:
     yield from overview.describe_plan(grid, datasets, grid_status, resources, view)
+    yield from (row.describe() for row in grid_status.outside)
     damaged = [path for each in grid_status.run_statuses.values() for path in each.damaged]
     # Without its data, a grid has no ids yet to compare.
     ready = all(data.is_ready for data in datasets)
-    earlier = superseded.count(results, plan_of(grid, grid_status.runs, results)) if ready else 0
+    earlier = superseded.count(results, plan_of(grid, grid_status.runs, results, grid_status.outside)) if ready else 0
     for notice in (*notices.superseded(results, earlier), *notices.damage([*notices.damaged_plan(results), *damaged])):
         yield f"Notice: {notice}"
 
@@ -110,6 +112,7 @@ class _Launch:
         if self._status.pending:
             check_backend(self._resources)
             self._resources.check_replicas(max(run.spec.training.replicas for run in self._status.pending))
+        if self._status.pending or self._status.pending_outside:
             if not all(data.is_ready for data in self._datasets):
                 self._datasets = load_data(self._grid, download=True)
             self._weights = obtain_weights(self._grid, self._datasets)
@@ -128,9 +131,11 @@ class _Launch:
         results, grid = self._results, self._grid
         runs, missing = Timings(self._resources).applied_to(status.runs), {run.planned.run_id for run in pending}
         pending = list({run.planned.run_id: run for run in runs if run.planned.run_id in missing}.values())
-        (plan := plan_of(grid, runs, results)).write(results, grid.path.stem, grid.text)
+        (plan := plan_of(grid, runs, results, status.outside)).write(results, grid.path.stem, grid.text)
         for run in status.runs:
             keep_whole(run, status.run_statuses[run.planned.run_id])
+        outside = [(row.planned, cast(Dataset, row.data.summary)) for row in status.pending_outside]
+        score_outside_rows(outside, grid.evaluation, results, self._resources, self._console)
         tasks = tasks_of(pending, status, self._weights, self._resources, self._options)
         failed = dispatch(tasks, results, self._resources, self._options, self._console)
         for task in (task for task in tasks if task.refuses_grid(task.folder.error())):

@@ -10,9 +10,11 @@ from filelock import Timeout
 from bench.data.dataset import Dataset
 from bench.grid.expand import Data, Run, expand
 from bench.grid.file import Grid
+from bench.grid.outside import OutsideRow, outside_rows
 from bench.runner.job import RunSettings
 from bench.schedule import overview
 from bench.store.code import is_file
+from bench.store.outside import is_pending
 from bench.store.plan import Plan, UsersCode
 from bench.store.record import FORMAT_VERSION
 from bench.store.status import RunStatus
@@ -24,13 +26,17 @@ class GridStatus:
     run_statuses: dict[str, RunStatus]
     """By id, which several of the runs may share."""
     pending: list[Run]
+    outside: list[OutsideRow]
+    pending_outside: list[OutsideRow]
 
     @classmethod
     def of(cls, grid: Grid, datasets: list[Data], results: Path) -> "GridStatus":
         runs = expand(grid, datasets, results)
         distinct = {run.planned.run_id: run for run in runs}
         run_statuses = {run_id: RunStatus.of(run.planned, results) for run_id, run in distinct.items()}
-        return cls(runs, run_statuses, [run for run_id, run in distinct.items() if run_statuses[run_id].has_work])
+        pending = [run for run_id, run in distinct.items() if run_statuses[run_id].has_work]
+        outside = outside_rows(grid, runs)
+        return cls(runs, run_statuses, pending, outside, [row for row in outside if is_pending(results, row.planned)])
 
 
 def settings_of(run: Run) -> RunSettings:
@@ -56,7 +62,7 @@ def keep_whole(run: Run, run_status: RunStatus) -> None:
             settings_of(run).write(run_status.folder)
 
 
-def plan_of(grid: Grid, runs: Sequence[Run], results: Path) -> Plan:
+def plan_of(grid: Grid, runs: Sequence[Run], results: Path, outside: Sequence[OutsideRow] = ()) -> Plan:
     files = {tuple(run.spec.code.values()): run.source_hash for run in runs}
     return Plan(
         runs=tuple(run.planned for run in runs),
@@ -68,4 +74,5 @@ def plan_of(grid: Grid, runs: Sequence[Run], results: Path) -> Plan:
             if any(map(is_file, names))
         ),
         folder=results.resolve(),
+        outside=tuple(row.planned for row in outside),
     )

@@ -13,7 +13,7 @@ from bench.errors import InputError
 from bench.metrics.evaluation import Evaluation
 from bench.metrics.features.weights import require_packages
 from bench.runner.job import Job, RunSettings, read_settings
-from bench.schedule.dispatch import Options, dispatch
+from bench.schedule.dispatch import Options, dispatch, score_outside_rows
 from bench.schedule.slots import Resources
 from bench.schedule.task import Task
 from bench.schedule.threads import fixed_threads
@@ -88,5 +88,8 @@ def rescore(results: Path, changes: dict[str, Any], rows: Rows, options: Options
     if not any(each["measures"] for each in prepared.values()):
         raise InputError(f"{results}: has no finished run to which these metrics apply")
     console.print(f"Scoring {len(tasks):,} runs; the others have these scores already, or no generator yet")
+    datasets = {data_hash: each["dataset"] for (data_hash, _), each in prepared.items()}
     with in_use(results):
+        outside = [(each, datasets[each.data_hash]) for each in plan.outside if each.data_hash in datasets]
+        score_outside_rows(outside, evaluation, results, resources, console)
         return dispatch(tasks, results, resources, options, console)

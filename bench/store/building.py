@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bench.store.plan import PlannedRun
+from bench.store.outside import rows_of
+from bench.store.plan import PlannedOutside, PlannedRun
 from bench.store.rows import identity, result_rows, score_rows, unscored
 from bench.store.run_folder import RunFolder
 from bench.store.schema import HISTORY, IDENTITY, RESULTS, RUN_HISTORY, SCORES, SUPERSEDED, Row, to_table
@@ -90,6 +91,12 @@ def from_runs(results: Path, runs: Iterable[PlannedRun]) -> Built:
             without_history.add(run.run_id)
     tables = Tables(to_table(cells, RESULTS), to_table(scores, SCORES), _with_identities(histories))
     return Built(tables, waiting, without_history)
+
+
+def from_outside(results: Path, planned: Iterable[PlannedOutside]) -> Tables:
+    found = [rows_of(results, each) for each in planned]
+    cells, scores = ([row for each in found for row in each[table]] for table in (0, 1))
+    return Tables(to_table(cells, RESULTS), to_table(scores, SCORES), HISTORY.empty_table())
 
 
 def keys_of(table: pa.Table, columns: Sequence[str]) -> list[tuple]:

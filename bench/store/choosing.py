@@ -74,7 +74,8 @@ def find_run(path: Path, only: Only | None) -> tuple[RunFolder, int | None]:
         return folder, None
     if not (path / PLAN).is_file():
         raise InputError(f"{path}: not a run's folder, nor a results folder that `bench run` wrote")
-    if not (rows := [row for row in read_tables(path).current.results.to_pylist() if row["status"] == "ok"]):
+    rows = read_tables(path).current.results.to_pylist()
+    if not (rows := [row for row in rows if row["status"] == "ok" and not row.get("source")]):
         raise InputError(f"{path}: has no finished run")
     rows = matching(rows, only or {})
     if (count := len({row["run_id"] for row in rows})) > 1:

@@ -35,7 +35,7 @@ def verdict(row: Mapping[str, Any]) -> Verdict | None:
         "lacks modes": missing > 0,
         "no collapse": missing == 0 or (coverage == 1 and collapsed == 0),
         "classes not checked": collapsed == 0,
-        "too short to tell": coverage == 1,
+        "too short to tell": coverage == 1 and not isinstance(row.get("source"), str),
     }
     return next((name for name, holds in cases.items() if holds), None)
 

@@ -36,13 +36,42 @@ class Length(Frozen):
         return next((unit, n) for unit in ("steps", "images", "seconds", "epochs") if (n := getattr(self, unit)))
 
 
-class PlannedRun(Frozen):
+class Planned(Frozen):
+    """What a run shares with an outside row: its names, and how it is scored."""
+
     run_id: str = Field(pattern=r"^\w+$")
     variant: str
     dataset: str
     variant_arm: str
     dataset_arm: str
     """The labels, with the settings that tell apart the runs which share them."""
+    data_hash: str
+    measures: tuple[MetricRequest, ...]
+    protocol: MetricRequest
+    """FID under the grid's `evaluate`, whether or not the grid asks for that metric."""
+
+    def shows(self, measure: MetricRequest) -> bool:
+        """Whether a score belongs in `results.parquet`; one that `bench rescore` added may."""
+        own = self.protocol
+        same_extractor = measure.features is None or (measure.features, measure.weights) == (own.features, own.weights)
+        same_protocol = same_extractor and (measure.samples, measure.reference) == (own.samples, own.reference)
+        same_protocol &= measure.revision == current_revision(measure.metric, measure.features)
+        same_protocol &= measure.ema_revision == own.ema_revision
+        asked = [asked for asked in self.measures if asked.metric == measure.metric]
+        return measure in asked if asked else same_protocol
+
+
+class PlannedOutside(Planned):
+    source: Literal["samples", "generator"]
+    settings: dict[str, Any]
+    """The keys of its entry."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.variant_arm} on {self.dataset_arm}"
+
+
+class PlannedRun(Planned):
     architecture: str
     batch_size: int
     seed: int
@@ -50,7 +79,6 @@ class PlannedRun(Frozen):
     trial: int | None = None
     """In a tuned grid, a run is a trial of the search, or the winning trial on a fresh seed."""
     batches_per_epoch: int
-    data_hash: str
     code_hash: str
     settings: dict[str, Any]
     """The resolved `train` keys and the variant's own."""
@@ -64,9 +92,6 @@ class PlannedRun(Frozen):
     """The evaluation at a budget that all of the run's rivals reach. It gives scores, and no row."""
     repeats_for_added: bool = False
     """Whether a run that has passed that point trains again for it."""
-    measures: tuple[MetricRequest, ...]
-    protocol: MetricRequest
-    """FID under the grid's `evaluate`, whether or not the grid asks for that metric."""
     cost: float
     """A rough guess at the CPU seconds of one update, to order runs and to weigh progress."""
     setup_cost: float = 0
@@ -115,16 +140,6 @@ class PlannedRun(Frozen):
         which = f"trial {self.trial}" if self.role == "trial" else f"seed {self.seed}"
         return f"{self.variant_arm} on {self.dataset_arm}, batch {self.batch_size}, {which}"
 
-    def shows(self, measure: MetricRequest) -> bool:
-        """Whether a score belongs in `results.parquet`; one that `bench rescore` added may."""
-        own = self.protocol
-        same_extractor = measure.features is None or (measure.features, measure.weights) == (own.features, own.weights)
-        same_protocol = same_extractor and (measure.samples, measure.reference) == (own.samples, own.reference)
-        same_protocol &= measure.revision == current_revision(measure.metric, measure.features)
-        same_protocol &= measure.ema_revision == own.ema_revision
-        asked = [asked for asked in self.measures if asked.metric == measure.metric]
-        return measure in asked if asked else same_protocol
-
 
 class UsersCode(Frozen):
     """The hash that runs with a user's file were planned under."""
@@ -145,14 +160,16 @@ class Plan(Frozen):
     code: tuple[UsersCode, ...] | None = None
     folder: Path | None = None
     """Where the results were when this was planned. Format 1 has neither."""
+    outside: tuple[PlannedOutside, ...] = ()
 
     @property
     def rows(self) -> set[RowKey]:
-        return {run.row_key(length) for run in self.runs for length in run.lengths}
+        outside: set[RowKey] = {(each.run_id, "outside", 0) for each in self.outside}
+        return outside | {run.row_key(length) for run in self.runs for length in run.lengths}
 
     @property
     def cells(self) -> int:
-        return sum(len(run.lengths) for run in self.runs)
+        return sum(len(run.lengths) for run in self.runs) + len(self.outside)
 
     @property
     def distinct(self) -> list[PlannedRun]:

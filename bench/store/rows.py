@@ -36,6 +36,21 @@ def _shown(run: PlannedRun, snapshot: Snapshot) -> list[MetricResult]:
     return [scored for scored in snapshot.scored if run.shows(scored.measure)]
 
 
+def score_columns(shown: list[MetricResult], protocol: MetricRequest) -> Row:
+    row: Row = {}
+    for score in (score for scored in shown for score in scored.scores):
+        row[COLUMNS.get(score.metric, score.metric)] = score.value
+        if score.metric == "fid":
+            row |= {
+                "fid_features": score.features,
+                "fid_weights": score.weights,
+                "fid_reference": protocol.reference,
+                "fid_samples": score.fake_samples,
+                "fid_real_samples": score.real_samples,
+            }
+    return row
+
+
 def _measured(run: PlannedRun, record: Record, snapshot: Snapshot) -> Row:
     row = snapshot.model_dump(include=_AS_STORED)
     row |= _work(run, snapshot.d_steps, snapshot.g_steps) | _times(snapshot.clocks)
@@ -49,18 +64,9 @@ def _measured(run: PlannedRun, record: Record, snapshot: Snapshot) -> Row:
     row["eval_seconds"] = snapshot.clocks.monitor_seconds + sum(seconds)
     asked_fid = tuple(measure for measure in run.measures if measure.metric == "fid")
     whole = not record.open_stops((stop for stop in run.every if stop < snapshot.d_steps), asked_fid)
-    for score in (score for scored in _shown(run, snapshot) for score in scored.scores):
-        row[COLUMNS.get(score.metric, score.metric)] = score.value
-        if score.metric == "fid":
-            fids = [other.value for scored in taken for other in scored.scores if other.metric == "fid"]
-            row |= {
-                "fid_best": min(fids) if whole else None,
-                "fid_features": score.features,
-                "fid_weights": score.weights,
-                "fid_reference": run.protocol.reference,
-                "fid_samples": score.fake_samples,
-                "fid_real_samples": score.real_samples,
-            }
+    row |= score_columns(_shown(run, snapshot), run.protocol)
+    if whole and "fid" in row:
+        row["fid_best"] = min(score.value for scored in taken for score in scored.scores if score.metric == "fid")
     return row | diversity_columns(row)
 
 

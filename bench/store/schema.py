@@ -30,7 +30,7 @@ RESULTS = _columns(
     (REAL, "epochs"),
     (WHOLE, "steps images"),
     (REAL, "seconds"),
-    (TEXT, "status error"),
+    (TEXT, "status error source"),
     _WORK,
     (WHOLE, "g_parameters d_parameters"),
     (REAL, "train_seconds eval_seconds setup_seconds sample_seconds"),

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.files import digest
+from bench.store.outside import superseded_outside
 from bench.store.plan import SEARCH_SEED, Length, Plan, PlannedRun, RowKey, stored_plans
 from bench.store.protocol import MetricRequest
 from bench.store.record import Record
@@ -76,4 +77,5 @@ def of_no_grid(results: Path, known: Collection[str]) -> Iterator[Superseded]:
 def count(results: Path, plan: Plan) -> int:
     earlier = list(of_earlier_grids(results, plan.rows))
     known = {run.run_id for run in (*plan.runs, *(each.run for each in earlier))}
-    return sum(len(each.run.lengths) for each in (*earlier, *of_no_grid(results, known)))
+    outside = len(list(superseded_outside(results, plan.outside)))
+    return outside + sum(len(each.run.lengths) for each in (*earlier, *of_no_grid(results, known)))

@@ -10,7 +10,8 @@ from filelock import FileLock
 
 from bench.errors import InputError
 from bench.store import notices, superseded
-from bench.store.building import NAMES, Tables, beyond, from_runs, keys_of, of_runs, selected
+from bench.store.building import NAMES, Tables, beyond, from_outside, from_runs, keys_of, of_runs, selected
+from bench.store.outside import FOLDER, superseded_outside
 from bench.store.plan import PLAN, UNNAMED, Plan
 from bench.store.record import FORMAT_VERSION, Damaged
 from bench.store.run_folder import RunFolder
@@ -89,7 +90,11 @@ def _finished(tables: Tables) -> set[tuple]:
 def build(results: Path, plan: Plan) -> Results:
     """From the runs' folders. What those have lost is taken from the tables as they were last written."""
     built = from_runs(results, plan.runs)
-    current, earlier = built.tables, _none_superseded()
+    current = Tables.joined([built.tables, from_outside(results, plan.outside)]) if plan.outside else built.tables
+    dropped = superseded_outside(results, plan.outside)
+    earlier = Tables.joined(
+        [_none_superseded(), *(from_outside(results, [each]).with_column(GRID, grid) for grid, each in dropped)]
+    )
     earlier = _adding(earlier, _of_grids(results, superseded.of_earlier_grids(results, plan.rows)), current)
     for folder in (results, results / "superseded"):
         with suppress(Damaged):
@@ -126,7 +131,8 @@ def _read_stored(results: Path) -> Results:
 def _are_current(results: Path) -> bool:
     # Every change to a run renames a file into its folder, which renews the folder's time.
     written = min((results / f"{name}.parquet").stat().st_mtime_ns for name in NAMES)
-    return all(path.stat().st_mtime_ns < written for path in [results / PLAN, *(results / "runs").iterdir()])
+    places = [results / PLAN, *(results / "runs").iterdir(), *(results / FOLDER).glob("*")]
+    return all(path.stat().st_mtime_ns < written for path in places)
 
 
 def read_tables(results: Path) -> Results:
@@ -150,7 +156,8 @@ def holds_only_tables(results: Path) -> bool:
     if any((results / "runs").glob("*/")) or not (results / "results.parquet").exists():
         return False
     with suppress(Damaged):
-        return any(status != "failed" for status in read_table(results / "results.parquet")["status"].to_pylist())
+        rows = keys_of(read_table(results / "results.parquet"), ("status", "seed"))
+        return any(status != "failed" and seed is not None for status, seed in rows)
     return False
 
 

@@ -4,6 +4,7 @@ import pickle
 from functools import lru_cache
 from importlib import metadata, util
 from pathlib import Path
+from typing import Any
 
 import torch
 from packaging.version import Version
@@ -127,11 +128,26 @@ def obtain(features: str, file: Path | None, dataset: Dataset | None) -> Weights
     return weights
 
 
-def _state(path: Path) -> dict[str, Tensor]:
+def read_state(path: Path) -> dict[str, Any]:
     """Tensors only: with `weights_only`, torch runs no code from the file."""
-    if path.suffix == ".safetensors":
-        return load_file(path)
-    return dict(torch.load(path, map_location="cpu", weights_only=True))
+    errors = (
+        SafetensorError,
+        pickle.UnpicklingError,
+        RuntimeError,
+        EOFError,
+        OSError,
+        LookupError,
+        TypeError,
+        ValueError,
+    )
+    try:
+        if path.suffix == ".safetensors":
+            return load_file(path)
+        return dict(torch.load(path, map_location="cpu", weights_only=True))
+    except errors:
+        raise InputError(
+            f"{path}: truncated, or not a file of plain tensors; fetch it again, or save a network's state_dict()"
+        ) from None
 
 
 def _network(features: str, state: dict[str, Tensor]) -> FeatureNetwork:
@@ -152,19 +168,7 @@ def load_extractor(weights: Weights, device: torch.device) -> Extractor:
     require_packages(weights.features)
     if file_sha256(weights.path) != weights.sha256:
         raise InputError(f"{weights.path}: changed since this command began; run it again")
-    try:
-        state = _state(weights.path)
-    except (
-        SafetensorError,
-        pickle.UnpicklingError,
-        RuntimeError,
-        EOFError,
-        OSError,
-        LookupError,
-        TypeError,
-        ValueError,
-    ):
-        raise InputError(f"{weights.path}: truncated, or not a file of plain tensors; fetch it again") from None
+    state = read_state(weights.path)
     try:
         with torch.random.fork_rng([]):
             network = _network(weights.features, state)
