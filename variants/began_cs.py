@@ -18,7 +18,7 @@ class BEGANCS(BEGAN):
     per_sample = False
     paper = {**BEGAN.paper, "constraint": 0.1}
     paper_on_points = BEGAN.paper_on_points
-    departures = ("fresh noise for G's step",)
+    departures = ("fresh noise for G's step", "k follows D's step, with no further pass")
 
     lambda_k: NonNegative = 0.001
     constraint: NonNegative = 0.1

@@ -120,7 +120,7 @@ def _scaled(rate: float | Schedule, factor: float) -> float | Schedule:
 
 
 def _rates_for_width(variant: type[Variant], family: type[Architecture], width: int | None) -> dict[str, Any]:
-    values = {"lr": Training().lr} | _defaults(variant, family)
+    values: dict[str, Any] = {"lr": Training().lr} | _defaults(variant, family)
     if not (variant.rate_exponent and _on_its_own(variant, family) and width and width < values["width"]):
         return {}
     factor = (values["width"] / width) ** variant.rate_exponent
