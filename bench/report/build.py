@@ -1,7 +1,8 @@
 """`bench report`: from results folders to the files of a report."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from bench.report.analysis.study import LoadedResults, load_results
@@ -30,9 +31,12 @@ def _text_files(parts: Sequence[Part], tables: Sequence[Table], fonts: Fonts) ->
     return {path: text.encode() for path, text in texts.items()} | {each.path("csv"): as_csv(each) for each in tables}
 
 
-def _main_tables(tables: Sequence[Table]) -> list[Table]:
-    """The final scores, or without any the times."""
-    return [table for table in tables if table.main] or [table for table in tables if table.name.startswith("time-")]
+def _main_tables(tables: Sequence[Table]) -> Iterator[Table]:
+    """The final scores, or without any the times. A note stands only below the first that has it."""
+    said = set[tuple[str, str]]()
+    for table in [each for each in tables if each.main] or [each for each in tables if each.name.startswith("time-")]:
+        yield replace(table, notes=dict(note for note in table.notes.items() if note not in said))
+        said |= table.notes.items()
 
 
 def parts_of(study: LoadedResults, folders: Sequence[Path], options: Options) -> list[Part]:

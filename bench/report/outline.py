@@ -83,7 +83,7 @@ def _findings(chapter: Chapter, contests: Sequence[Contest], options: Options) -
     for comparable in chapter.contests:
         yield from findings.outside_findings(chapter.study, comparable)
     twins = {(twin, contest.batch_size) for contest in own for twin in contest.twins}
-    for budgets in chapter.budgets:
+    for budgets in chapter.budgets if not all(contest.verdict.is_void for contest in own) else ():
         yield from findings.time_findings(budgets, twins, bool(options.seconds), len(chapter.budgets) > 1)
     if any(len(contest.arms) > 1 for contest in own) or chapter.study.search:
         yield tuning_note(chapter.study, chapter.study.results) or UNTUNED

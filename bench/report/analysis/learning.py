@@ -6,6 +6,8 @@ from bench.store.metrics import BETTER
 
 LEAST_PROGRESS = 0.25
 """The share of that way which a run must cover to have learnt."""
+OWN_PROGRESS = {"hellinger": 0.1}
+"""This distance is bounded, and falls late: a generator with one sharp mode of eight has covered a sixth of it."""
 
 
 def with_references(scores: pd.DataFrame, protocol: list[str]) -> pd.DataFrame:
@@ -15,4 +17,5 @@ def with_references(scores: pd.DataFrame, protocol: list[str]) -> pd.DataFrame:
         own = own.assign(metric=own.metric.astype(str).str.removesuffix(f"_{column}"), **{column: own.value})
         scores = scores.merge(own.drop_duplicates(keys)[[*keys, column]], "left", on=keys)
     floor = scores.floor.mask(scores.floor.isna() & scores.metric.map(BETTER).eq("lower"), 0)
-    return scores.assign(bar=scores.untrained + LEAST_PROGRESS * (floor - scores.untrained))
+    share = scores.metric.map(OWN_PROGRESS).astype(float).fillna(LEAST_PROGRESS)
+    return scores.assign(bar=scores.untrained + share * (floor - scores.untrained))

@@ -43,7 +43,7 @@ def shown(value: object) -> str:
         case float():
             return f"{value:.6g}"
         case dict():
-            return f"({spelled_out(value)})"
+            return f"({spelled_out({key: own for key, own in value.items() if own is not None})})"
         case []:
             return "none"
         case [str(), *_]:

@@ -120,7 +120,8 @@ def _describe_scores(scores: pd.DataFrame, results: pd.DataFrame) -> pd.DataFram
 
 def _recipes(results: pd.DataFrame) -> pd.Series:
     """What a variant's name stands for: its settings, or if it was tuned, its whole search with the outcome."""
-    recipes = results.settings.copy()
+    # A later release lists further settings for the same run.
+    recipes = results.groupby("run_id").settings.transform("first")
     for _, rows in results[results.role.notna()].groupby(["folder", *ARM]):
         recipes[rows.index] = digest(sorted(set(zip(rows.batch_size, rows.role, rows.settings, strict=True))))
     return recipes

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -73,6 +73,13 @@ class Table:
     """By the same text: what it joins, which is a label and then the swept settings."""
     dataset: Mapping[str, Cell] = field(default_factory=dict)
     """Likewise for a table of one data set."""
+
+    def note_lines(self, names: Collection[str] | None = None) -> list[str]:
+        """Of these rows, by default all. Rows with one note share a line."""
+        shared: dict[str, list[str]] = {}
+        for name in (name for name in self.notes if names is None or name in names):
+            shared.setdefault(self.notes[name], []).append(name)
+        return [f"{', '.join(own)}: {note}" for note, own in shared.items()]
 
     @property
     def field_rows(self) -> tuple[list[str], list[list[Cell]]]:

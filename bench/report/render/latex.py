@@ -61,8 +61,7 @@ def _floats(table: Table) -> Iterator[str]:
     rows = [[rf"\textbf{{{escape(c.text)}}}" if c.bold else escape(c.text) for c in row] for row in table.cells]
     for start in range(0, len(rows), MOST_ROWS):
         caption = rf"\caption{{{escape(table.full_caption)}}}\label{{tab:{table.name}}}"
-        names = arms[start : start + MOST_ROWS]
-        notes = " ".join(escape(f"{name}: {note}") for name, note in table.notes.items() if name in names)
+        notes = " ".join(map(escape, table.note_lines(arms[start : start + MOST_ROWS])))
         yield "\n".join(
             [
                 r"\begin{table}[htbp]",

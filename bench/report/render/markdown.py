@@ -26,7 +26,7 @@ def _table(table: Table) -> str:
     body = [[f"**{escape(cell.text)}**" if cell.bold else escape(cell.text) for cell in row] for row in table.cells]
     top, *body = _aligned([list(map(escape, table.header)), *body])
     lines = [f"| {' | '.join(row)} |" for row in (top, ["-" * cell_len(cell) for cell in top], *body)]
-    notes = [f"- {escape(f'{name}: {note}')}" for name, note in table.notes.items()]
+    notes = [f"- {escape(line)}" for line in table.note_lines()]
     return "\n".join([escape(table.full_caption), "", *lines, *(["", *notes] if notes else [])])
 
 
@@ -52,5 +52,4 @@ def terminal(table: Table) -> str:
     body = [[plain(cell.text) + " *" * cell.bold for cell in row] for row in table.cells]
     lines = ["   ".join(row).rstrip() for row in _aligned([list(map(plain, table.header)), *body])]
     key = ["* stands for bold."] if any(cell.bold for row in table.cells for cell in row) else []
-    notes = [plain(f"{name}: {note}") for name, note in table.notes.items()]
-    return "\n".join(["", plain(table.full_caption), "", *lines, *key, *notes, ""])
+    return "\n".join(["", plain(table.full_caption), "", *lines, *key, *map(plain, table.note_lines()), ""])
