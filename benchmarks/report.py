@@ -1,6 +1,7 @@
 """Time `bench report` on 1,000 simulated runs: python benchmarks/report.py [FOLDER]"""
 
 import itertools
+import os
 import subprocess
 import sys
 import tempfile
@@ -14,7 +15,7 @@ from simulated import Run, simulate
 
 VARIANTS, DATASETS, BATCH_SIZES, SEEDS = 25, ("mnist", "fashion-mnist", "cifar10", "celeba"), (32, 64), 5
 EPOCHS, LENGTHS, HISTORY_ROWS = 8, (2, 4, 8), 200
-LIMIT_SECONDS = 30
+LIMIT_SECONDS, LIMIT_MEGABYTES = 20, 20
 
 
 def runs() -> list[Run]:
@@ -53,8 +54,9 @@ def main(folder: Path) -> None:
     print(
         f"{len(made):,} runs: {seconds:.1f} s for {figures} figures, {tables} tables and a page of {megabytes:.0f} MB"
     )
-    if seconds > LIMIT_SECONDS:
-        sys.exit(f"That is more than {LIMIT_SECONDS} s.")
+    print(f"CPU time: {sum(os.times()[2:4]):.1f} s")
+    if seconds > LIMIT_SECONDS or megabytes > LIMIT_MEGABYTES:
+        sys.exit(f"That is more than {LIMIT_SECONDS} s or {LIMIT_MEGABYTES} MB.")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from pathlib import Path
 from bench.report.analysis.study import LoadedResults, load_results
 from bench.report.folder import check_free, write_files
 from bench.report.outline import Options, outline
-from bench.report.render.canvas import Canvas, palette, render
+from bench.report.render.canvas import FOR_THE_PAGE, Canvas, palette, render
 from bench.report.render.document import Findings, Part, Picture, Table, plain, with_file_names
 from bench.report.render.fonts import Fonts, fonts_for
 from bench.report.render.html import as_html
@@ -54,7 +54,10 @@ def write_parts(study: LoadedResults, parts: Sequence[Part], out: Path) -> None:
     check_free(out, [*files, PAGE])
     canvas = Canvas(dict(zip(study.variants, palette(len(study.variants)), strict=True)), fonts)
     files |= render(pictures, canvas)
-    write_files(out, files | {PAGE: as_html(parts, files).encode()})
+    page = as_html(parts, files, study.variants).encode()
+    write_files(
+        out, {path: content for path, content in files.items() if not path.endswith(FOR_THE_PAGE)} | {PAGE: page}
+    )
 
 
 def write_report(folders: Sequence[Path], out: Path, options: Options) -> str:

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 from playwright.sync_api import sync_playwright
 from report.reading import AWKWARD, Report
 from report.simulated import Run, seeds, simulate
@@ -68,15 +69,83 @@ def test_the_page_stands_alone_fits_the_screen_and_sorts(awkward, width):
         for order in ([0, 2, 1, 3, 4], [1, 2, 0, 4, 3]):
             table.get_by_role("button", name=DATASET).click()
             assert table.locator("td:first-child").all_inner_texts() == [AWKWARD[index] for index in order]
-        image = page.locator("img").first
-        image.click()
-        assert image.evaluate("(image) => image.width === image.naturalWidth")
+        assert table.locator("h4").inner_text() == "FID at the end of training"
+        assert page.evaluate(
+            "[...document.querySelectorAll('.rows')].every((box) => box.scrollHeight <= box.clientHeight + 1)"
+        )
+        assert table.locator(".rows").evaluate("(box) => box.scrollWidth <= box.clientWidth + 1")
+        assert {"FID", "Ahead of"} <= set(page.locator("#glossary + dl dt").all_inner_texts())
+        _enlarges_by_keyboard(page)
+        _downloads(page, table, awkward)
+        _marks_and_filters(page, table, width)
+        page.emulate_media(media="print")
+        page.set_viewport_size({"width": 700, "height": 800})
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        assert page.locator("details.section:not([open])").count() == 0
+        assert page.evaluate("document.documentElement.scrollWidth") <= 700
     assert problems == []
 
 
-def test_every_link_leads_to_a_file_and_every_file_is_linked(awkward):
-    links = set(re.findall(r'href="((?:tables|figures)/[^"]+)"', (awkward / "index.html").read_text("utf-8")))
-    assert links == {path.relative_to(awkward).as_posix() for path in awkward.glob("*/*")}
+def _enlarges_by_keyboard(page):
+    page.locator("main .picture").first.press("Enter")
+    assert page.locator("dialog img").evaluate(
+        "(image) => image.decode().then(() => image.width >= image.naturalWidth)"
+    )
+    page.keyboard.press("Escape")
+    assert not page.locator("dialog").is_visible()
+
+
+def _downloads(page, table, report):
+    with page.expect_download() as csv:
+        table.get_by_role("link", name="CSV").click()
+    assert csv.value.path().read_bytes() == (report / "tables" / csv.value.suggested_filename).read_bytes()
+    with page.expect_download() as png:
+        page.get_by_role("link", name="PNG").first.click()
+    saved, drawn = (
+        Image.open(path).convert("RGB")
+        for path in (png.value.path(), report / "figures" / png.value.suggested_filename)
+    )
+    assert np.array_equal(saved, drawn)
+
+
+def _marks_and_filters(page, table, width):
+    if width < 600:
+        page.get_by_text("Mark and filter").click()
+    page.select_option("#mark", label=AWKWARD[2])
+    assert set(page.locator("tr.marked td:first-child").all_text_contents()) >= {AWKWARD[2]}
+    assert table.locator("tr.marked td:first-child").all_inner_texts() == [AWKWARD[2]]
+    for figure in ("samples", "pareto", "fid-by-time"):
+        assert page.locator(f"[id^=figure-{figure}] path").first.get_attribute("d").startswith("M")
+    page.select_option("[data-filter=Variant]", AWKWARD[1])
+    assert table.locator("tbody tr:visible td:first-child").all_inner_texts() == [AWKWARD[1]]
+    assert "hide 4 of 5 rows" in table.locator(".hint").inner_text()
+    page.select_option("[data-filter=Variant]", "")
+
+
+def test_no_link_leaves_the_page(awkward):
+    page = (awkward / "index.html").read_text("utf-8")
+    assert {link[0] if link[0] == "#" else link[:5] for link in re.findall(r'href="([^"]+)"', page)} == {"#", "data:"}
+    assert all(f'id="{anchor}"' in page for anchor in re.findall(r'href="#([^"]+)"', page))
+    assert {path.suffix for path in awkward.glob("figures/*")} == {".png", ".pdf"}
+
+
+def test_a_sheet_keeps_every_pixel_at_twice_its_size(awkward):
+    figure = np.array(Image.open(next(awkward.glob("figures/samples-*.png"))).convert("L"))
+    sheet = np.array(Image.open(next(awkward.parent.glob("results/real/*.png")))).repeat(2, 0).repeat(2, 1)
+    assert any(np.array_equal(figure[top : top + 448, 10:458], sheet) for top in range(100))
+
+
+def test_conditional_samples_get_a_labelled_row_for_each_class():
+    folder, names = simulate("r", [Run("a"), Run("b")], sheets=True), PngInfo()
+    names.add_text("classes", json.dumps(["cat", "$dog$"]))
+    Image.new("L", (64, 16)).save(next(folder.glob("runs/*/samples/*.png")), pnginfo=names)
+    pictures = Report(folder).pictures
+    (ax,) = pictures["samples-by-class-mnist-batch-32"].draw(canvas := Canvas({}, fonts_for([]))).axes
+    left, right, bottom, top = ax.images[0].get_extent()
+    assert right - left == pytest.approx(4 * (bottom - top))
+    rows = {text.get_text(): (text.get_position()[1] - top) / (bottom - top) for text in ax.texts[-2:]}
+    assert rows == pytest.approx({"cat": 0.25, r"\$dog\$": 0.75})
+    assert len(pictures["samples-mnist-batch-32"].draw(canvas).axes[0].images) == 2
 
 
 def text_of(pdf):

@@ -1,22 +1,27 @@
 """What all figures share: the style, a colour and a marker per variant, panels, legends, and the files' bytes."""
 
 import io
+import json
 import math
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import seaborn as sns
 from joblib import Parallel, cpu_count, delayed
 from matplotlib import font_manager, style
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
+from PIL import Image
 
 from bench.report.render.document import Picture, plain
 from bench.report.render.fonts import FAMILY, Fonts
+from bench.report.render.marks import marks_of
 from bench.report.render.maths import pieces
 
 Colour = tuple[float, float, float]
@@ -27,6 +32,9 @@ HUES = "#0173b2", "#de8f05", "#029e73", "#d55e00", "#cc78bc", "#8a5a2b", "#56b4e
 """After seaborn's `colorblind`, without its grey, which figures keep for what is no variant."""
 FAINT, NEUTRAL = "#d4d4d4", "#444444"
 DPI = 130
+LARGEST_WEBP = 16_383
+FOR_THE_PAGE = ".webp", ".json"
+"""The image that the page embeds, and where each variant lies in it. They are not written as files."""
 LINE, LETTER = 0.15, 0.07
 """In inches, about."""
 PICTURES_PER_PROCESS, MOST_PROCESSES = 12, 8
@@ -102,7 +110,7 @@ class Canvas:
             row, column = divmod(index, columns)
             left, bottom = 0.7 + column * across, total[1] - row * down - above - height
             ax = figure.add_axes((left / total[0], bottom / total[1], width / total[0], height / total[1]))
-            ax.set_title(text)
+            ax.set(title=text, gid=titles[index])
             for axis, length in ((ax.xaxis, width), (ax.yaxis, 1.7 * height)):
                 axis.set_major_locator(MaxNLocator(int(2 * length), steps=[1, 2, 5, 10]))
                 axis.set_major_formatter(FuncFormatter(tick_text))
@@ -123,22 +131,32 @@ class Canvas:
             text.set_text(self.wrapped(name, 2.6))
 
 
+def _encoded(image: Image.Image, kind: str, **options: object) -> bytes:
+    image.save(buffer := io.BytesIO(), kind, **options)
+    return buffer.getvalue()
+
+
 def _render(picture: Picture, canvas: Canvas) -> dict[str, bytes]:
     known = {font.fname for font in font_manager.fontManager.ttflist}
     for path in {font.path for font in canvas.fonts.fallbacks} - known:
         font_manager.fontManager.addfont(path)
     families = {"font.family": [FAMILY, *(font.family for font in canvas.fonts.fallbacks)]}
-    files = {}
     with style.context(["default", sns.axes_style("whitegrid"), STYLE | families]):
         figure = picture.draw(canvas)
-        for suffix, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
-            figure.savefig(buffer := io.BytesIO(), format=suffix, dpi=DPI, metadata=metadata)
-            files[picture.path(suffix)] = buffer.getvalue()
-    return files
+        figure.set_dpi(DPI)
+        (raster := FigureCanvasAgg(figure)).draw()
+        image = Image.fromarray(np.asarray(raster.buffer_rgba())).convert("RGB")
+        shown = {"marks": marks_of(figure, list(canvas.colours)), "size": image.size, "format": "png"}
+        figure.savefig(buffer := io.BytesIO(), format="pdf", dpi=DPI, metadata={"CreationDate": None})
+    files = {"pdf": buffer.getvalue(), "png": _encoded(image, "png", dpi=(DPI, DPI), compress_level=3)}
+    if max(image.size) <= LARGEST_WEBP:
+        files["webp"], shown["format"] = _encoded(image, "webp", lossless=True, method=1, quality=10), "webp"
+    files["json"] = json.dumps(shown).encode()
+    return {picture.path(suffix): content for suffix, content in files.items()}
 
 
 def render(pictures: Sequence[Picture], canvas: Canvas) -> dict[str, bytes]:
-    """Each picture's PNG and PDF, by path. A few pictures are not worth the start of another process."""
+    """Each picture's files, by path. A few pictures are not worth the start of another process."""
     processes = max(1, min(cpu_count(), MOST_PROCESSES, len(pictures) // PICTURES_PER_PROCESS))
     rendered = Parallel(processes, batch_size=1)(delayed(_render)(picture, canvas) for picture in pictures)
     return {path: content for files in rendered for path, content in files.items()}

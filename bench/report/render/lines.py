@@ -75,7 +75,7 @@ class Lines:
         for name in (name for name in names if name in by_variant):
             own, look = by_variant[name], canvas.look(name)
             every = math.ceil(len(own) / MOST_MARKERS)
-            ax.plot(own.x.to_numpy(), own.y.to_numpy(), linewidth=1.3, markersize=4, markevery=every, **look)
+            ax.plot(own.x.to_numpy(), own.y.to_numpy(), linewidth=1.3, markersize=4, markevery=every, gid=name, **look)
             if "low" in own and len(own) == 1:
                 ax.vlines(own.x, own.low, own.high, color=look["color"], alpha=0.5)
             elif "low" in own:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from bench.report.analysis.contests import Contest
-from bench.report.analysis.settings import UNUSED, settings_of, shown, spelled_out, varying
+from bench.report.analysis.settings import OF_CRITIC, UNUSED, settings_of, shown, spelled_out, varying
 from bench.report.analysis.study import LoadedResults, keys_of
 from bench.report.analysis.wording import counted, listed, sentences
 from bench.report.render.cells import whole
@@ -96,23 +96,20 @@ def settings_tables(chapter: Chapter) -> Iterator[Table]:
     if not arms:
         return
     settings = [settings_of(rows)[0] for rows in arms.values()]
-    common = [key for key in settings[0] if all(key in each for each in settings)]
+    every = {key: value for each in settings for key, value in each.items()}
+    common = [key for key in every if key in OF_CRITIC or all(key in each for each in settings)]
     differing = [key for key in varying(settings) if key in common]
     body: list[list[Cell | str]] = [
         [
             name,
-            *(shown(own[key]) for key in differing),
+            *(shown(own.get(key)) for key in differing),
             spelled_out({key: value for key, value in own.items() if key not in common}),
             *(whole(rows[column].max()) for column in ("g_parameters", "d_parameters")),
         ]
         for (name, rows), own in zip(arms.items(), settings, strict=True)
     ]
     equal = spelled_out(
-        {
-            key: settings[0][key]
-            for key in common
-            if key not in differing and settings[0][key] not in (None, UNUSED.get(key))
-        }
+        {key: every[key] for key in common if key not in differing and every[key] not in (None, UNUSED.get(key))}
     )
     caption = f"Settings that differ between the arms on {dataset}. All have: {equal}."
     yield Table(f"settings-{dataset}", caption, ["Variant", *differing, "Own settings", "G weights", "D weights"], body)

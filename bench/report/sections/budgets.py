@@ -112,7 +112,7 @@ def target_table(budgets: Budgets) -> Table:
     return Table(f"time-to-target-{timed.comparable.metric}-{timed.dataset}", caption, header, rows)
 
 
-@section("Quality for the time", 30)
+@section("Quality against cost", 18)
 def quality_for_time(chapter: Chapter) -> Iterator[Part]:
     for budgets in chapter.budgets:
         yield from timed_figures(budgets.timed)

@@ -58,6 +58,8 @@ def _draw_pareto(points: pd.DataFrame, scale_title: str, sign: int, canvas: Canv
     for name, point in zip(arm[arm != arm.shift()], front[arm != arm.shift()].itertuples(), strict=True):
         place: Look = {"xytext": (-3, -3 * sign), "ha": "right", "va": "top" if sign > 0 else "bottom"}
         ax.annotate(str(numbers[name]), (point.train_seconds, point.y), textcoords="offset points", **place)
+    for point in shown.itertuples():
+        ax.plot(point.train_seconds, point.y, visible=False, gid=point.variant_arm)
     ax.set(xlabel="", ylabel="")
     fit_axis(ax, "x", shown.train_seconds.to_numpy())
     fit_axis(ax, "y", shown.y.to_numpy())

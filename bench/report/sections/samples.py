@@ -15,7 +15,7 @@ from PIL import Image
 from bench.errors import InputError
 from bench.report.analysis.study import LoadedResults, keys_of
 from bench.report.analysis.wording import counted
-from bench.report.render.canvas import LETTER, LINE, Canvas
+from bench.report.render.canvas import DPI, LETTER, LINE, Canvas
 from bench.report.render.document import Part, Picture
 from bench.report.sections.chapter import Chapter, section
 from bench.report.sections.histories import MOST_PANELS, history_figures
@@ -24,9 +24,14 @@ from bench.store.record import Histogram
 from bench.store.run_folder import RunFolder
 
 WHICH = "the lowest seed among those that got furthest, whatever its score"
-COLUMNS, STAGES, MOST_ROWS = 5, 6, 8
-LARGEST_SHEET = 512
+STAGES, MOST_ROWS = 6, 8
+LARGEST_SHEET = 1024
 LONGEST_CLASS = 20
+SAMPLES_WIDTH, STAGES_WIDTH, FIGURE_WIDTH = 450, 165, 1450
+"""In pixels, about: of a sheet beside the real one, of one in a row of stages, and of a figure."""
+MOST_LARGE = 12
+"""Beyond so many sheets, they are drawn at half that width."""
+GAP = 10 / DPI
 Tile = tuple[str, Path]
 
 
@@ -71,48 +76,62 @@ def _read_sheet(path: Path, corner: bool) -> np.ndarray:
         sheet = file.convert("RGB")
     if corner:
         sheet = sheet.crop((0, 0, sheet.width // 2, sheet.height if _classes(path) else sheet.height // 2))
-    sheet.thumbnail((LARGEST_SHEET, LARGEST_SHEET * sheet.height // sheet.width))
+    largest = LARGEST_SHEET // 4 if corner else LARGEST_SHEET
+    sheet.thumbnail((largest, largest * sheet.height // sheet.width))
     return np.asarray(sheet)
 
 
-def _draw_tiles(rows: list[tuple[str, list[Tile]]], side: float, corner: bool, canvas: Canvas) -> Figure:
+def _drawn_width(path: Path, corner: bool, about: int) -> int:
+    """In pixels: a whole multiple of the sheet's own, so that none is blurred or drawn wider than its neighbour."""
+    width = _read_sheet(path, corner).shape[1]
+    return width * max(1, round(about / width))
+
+
+def _on_pixel(inches: float) -> float:
+    return math.ceil(round(inches * DPI, 6)) / DPI
+
+
+def _draw_tiles(rows: list[tuple[str, list[Tile]]], about: int, corner: bool, canvas: Canvas) -> Figure:
     """Rows of titled sheets, each under a heading if it has one, and beside its classes. Distances are in inches."""
+    side = _drawn_width(rows[0][1][0][1], corner, about) / DPI
     titles = [[canvas.wrapped(title, side) for title, _ in tiles] for _, tiles in rows]
     classes = [[canvas.shortened(name, LONGEST_CLASS) for name in _classes(tiles[0][1])] for _, tiles in rows]
-    margin = 0.08 + max((LETTER * len(name) + 0.1 for names in classes for name in names), default=0)
-    width = max(len(tiles) for _, tiles in rows) * (side + 0.08) + margin
-    headings = [canvas.wrapped(heading, width - 0.5) for heading, _ in rows]
+    margin = GAP + _on_pixel(max((LETTER * len(name) + 0.1 for names in classes for name in names), default=0))
+    width = max(len(tiles) for _, tiles in rows) * (side + GAP) + margin
     figure = Figure()
     ax, top = figure.add_axes((0, 0, 1, 1)), 0.0
-    for heading, texts, names, (_, tiles) in zip(headings, titles, classes, rows, strict=True):
-        ax.text(0.08, top + 0.06, heading, va="top", fontsize=9)
-        top += 0.1 + LINE * (len(heading.splitlines()) + max(len(text.splitlines()) for text in texts))
+    for texts, names, (heading, tiles) in zip(titles, classes, rows, strict=True):
+        ax.text(GAP, top + 0.06, wrapped := canvas.wrapped(heading, width - 0.5), va="top", fontsize=9)
+        top += _on_pixel(0.1 + LINE * (len(wrapped.splitlines()) + max(len(text.splitlines()) for text in texts)))
         sheets = [_read_sheet(path, corner) for _, path in tiles]
         heights = [side * sheet.shape[0] / sheet.shape[1] for sheet in sheets]
         for index, (text, sheet, height) in enumerate(zip(texts, sheets, heights, strict=True)):
-            left = margin + index * (side + 0.08)
+            left, variant = margin + index * (side + GAP), (heading or tiles[index][0]).rpartition(", seed ")[0]
             ax.text(left + side / 2, top - 0.04, text, ha="center", va="bottom")
-            ax.imshow(sheet, extent=(left, left + side, top + height, top), interpolation="none")
+            ax.imshow(sheet, extent=(left, left + side, top + height, top), interpolation="none", gid=variant)
         for index, name in enumerate(names):
             ax.text(margin - 0.05, top + heights[0] * (index + 0.5) / len(names), name, ha="right", va="center")
-        top += max(heights)
-    ax.set(xlim=(0, width), ylim=(top + 0.08, 0))
+        top += _on_pixel(max(heights))
+    ax.set(xlim=(0, width), ylim=(top + GAP, 0))
     ax.set_axis_off()
-    figure.set_size_inches(width, top + 0.08)
+    # A size a hair below a whole number of pixels would lose a row of them.
+    figure.set_size_inches(width + 1e-6, top + GAP + 1e-6)
     return figure
 
 
 def _subject(study: LoadedResults) -> tuple[str, str]:
     """The figures' name and what they show. Only mixtures have `high_quality`."""
     if study.history.high_quality.notna().any() or study.scores.metric.eq("high_quality").any():
-        return "mixture", "Generated points (blue) over the real mixture (grey)"
+        return "mixture", "Generated points (in colour) over the real mixture (grey)"
     return "samples", "Samples from fixed noise"
 
 
 def _tiled(name: str, caption: str, tiles: list[Tile]) -> Picture:
-    columns = math.ceil(len(tiles) / math.ceil(len(tiles) / COLUMNS))
+    about = SAMPLES_WIDTH if len(tiles) <= MOST_LARGE else SAMPLES_WIDTH // 2
+    most = max(FIGURE_WIDTH // _drawn_width(tiles[0][1], False, about), 2)
+    columns = math.ceil(len(tiles) / math.ceil(len(tiles) / most))
     rows = [("", tiles[start : start + columns]) for start in range(0, len(tiles), columns)]
-    return Picture(name, caption, partial(_draw_tiles, rows, 2.0, False), _classes(tiles[0][1]))
+    return Picture(name, caption, partial(_draw_tiles, rows, about, False), _classes(tiles[0][1]))
 
 
 def sample_figures(study: LoadedResults, dataset: str, batch_size: int) -> Iterator[Picture]:
@@ -150,24 +169,28 @@ def _draw_weights(histograms: dict[str, Histogram], canvas: Canvas) -> Figure:
     return figure
 
 
-def snapshot_figures(study: LoadedResults, dataset: str, batch_size: int) -> Iterator[Picture]:
+def stage_figures(study: LoadedResults, dataset: str, batch_size: int) -> Iterator[Picture]:
     """Of a study with that one batch size."""
-    histograms: dict[str, Histogram] = {}
     rows: list[tuple[str, list[Tile]]] = []
     for run in _shown_runs(study):
         snapshots = run.folder.read().snapshots
-        if run.d_steps in snapshots and (weights := snapshots[run.d_steps].d_weights):
-            histograms[run.variant] = weights
         stops = [stop for stop in sorted(snapshots) if stop <= run.d_steps and run.folder.sheet(stop).exists()]
         if len(stops) > 1:
             spread = [stops[index] for index in np.unique(np.linspace(0, len(stops) - 1, STAGES).round().astype(int))]
             tiles = [(counted(snapshots[stop].g_steps, "update"), run.folder.sheet(stop)) for stop in spread]
             rows.append((f"{run.variant}, seed {run.seed}", tiles))
-    where, (name, subject) = f"on {dataset}, batch {batch_size}", _subject(study)
+    name, subject = _subject(study)
     for start in range(0, len(rows), MOST_ROWS):
-        caption = f"{subject} {where}, by generator updates. Each row is {WHICH}."
-        draw = partial(_draw_tiles, rows[start : start + MOST_ROWS], 1.25, name == "samples")
+        caption = f"{subject} on {dataset}, batch {batch_size}, by generator updates. Each row is {WHICH}."
+        draw = partial(_draw_tiles, rows[start : start + MOST_ROWS], STAGES_WIDTH, name == "samples")
         yield Picture(f"{name}-over-training-{dataset}-batch-{batch_size}", caption, draw)
+
+
+def weight_figures(study: LoadedResults, dataset: str, batch_size: int) -> Iterator[Picture]:
+    """Of a study with that one batch size."""
+    ends = {run.variant: run.folder.read().snapshots.get(run.d_steps) for run in _shown_runs(study)}
+    histograms = {variant: end.d_weights for variant, end in ends.items() if end and end.d_weights}
+    where = f"on {dataset}, batch {batch_size}"
     for start in range(0, len(histograms), MOST_PANELS):
         caption = (
             f"The discriminator's kernels and matrices at the end of training {where}, without the largest 0.1%. "
@@ -187,4 +210,5 @@ def samples(chapter: Chapter) -> Iterator[Part]:
 def over_training(chapter: Chapter) -> Iterator[Part]:
     for size, study in chapter.batches.items():
         yield from history_figures(study, chapter.dataset, size)
-        yield from snapshot_figures(study, chapter.dataset, size)
+        yield from stage_figures(study, chapter.dataset, size)
+        yield from weight_figures(study, chapter.dataset, size)
