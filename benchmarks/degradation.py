@@ -38,10 +38,10 @@ def rows(features: str, count: int, device: torch.device) -> Iterator[list[str]]
 
 
 @click.command(help=__doc__)
-@click.argument("features", nargs=-1, type=click.Choice(FEATURES))
+@click.argument("features", nargs=-1, required=True, type=click.Choice(FEATURES))
 @click.option("--samples", default=400, type=click.IntRange(2, 800))
 def main(features: tuple[str, ...], samples: int) -> None:
-    table = (row for name in features or FEATURES for row in rows(name, samples, one_device(None)))
+    table = (row for name in features for row in rows(name, samples, one_device(None)))
     print_table(["Features", "Damage", "None", "Mild", "Medium", "Strong", "Rises"], table)
 
 
