@@ -1,6 +1,6 @@
 """The R1 penalty of Mescheder, Geiger and Nowozin (arXiv:1801.04406): γ/2 E‖∇D(real)‖². Score: the logit.
 
-It has the optimiser of `nsgan` and the γ of `rpgan`, so that each step between the three is one idea. The paper's
+It has the optimiser of `nsgan`, and the γ of `rpgan`. D has no batch norm, as the penalty is per sample. The paper's
 γ = 10 is for large images. The authors' code has no ½: its 10 is γ = 20.
 """
 

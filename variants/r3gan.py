@@ -23,5 +23,6 @@ class R3GAN(RpGAN):
     default_architecture = "r3gan"
     rate_exponent = 0.5
     paper = {**defaults, "gamma": _annealed(0.05, 0.005), "latent": 64}
+    departures = ("no augmentation of its own",)
 
     gamma: Scheduled = _annealed(0.05, 0.005)
