@@ -6,7 +6,7 @@ variants:
     d_steps: 5
     # A copy for 1,000 updates of G, and then a decay of 0.9999.
     ema: {half_life: {start: 0, end: 2218000, images: 320000, shape: step}, warmup: null}
-datasets: [cifar10]
+datasets: [{name: cifar10, flip: true}]
 batch_sizes: [64]
 steps: [100000]
 evaluate: {features: inception, samples: 50000, reference: train, every: 10000 steps}

@@ -6,7 +6,7 @@ variants:
     ema: 0.9999
     solver: midpoint
     solver_steps: 25
-datasets: [cifar10]
+datasets: [{name: cifar10, flip: true}]
 batch_sizes: [128]
 epochs: [1800]
 evaluate: {features: inception, samples: 50000, reference: train, every: 200 epochs}

@@ -1,10 +1,7 @@
-# SNGAN on CIFAR-10, without labels (mimicry: FID 16.77) and with projection (StudioGAN: 9.01). About half a GPU day each.
+# SNGAN on CIFAR-10 without labels, published by Mimicry with an FID of 16.77. About half a GPU day.
 variants:
-  - {name: sngan, decay: linear, decay_steps: 100000}
-  - {name: sngan, label: sngan-projection, conditioning: projection, betas: [0.5, 0.999]}
-architectures: [resnet]
+  - {name: sngan, architecture: resnet, lr: 2e-4, d_steps: 5, latent: 128, decay: linear, decay_steps: 100000}
 datasets: [cifar10]
 batch_sizes: [64]
 steps: [100000]
-train: {lr: 2e-4, d_steps: 5, latent: 128}
 evaluate: {features: inception, samples: 50000, reference: train, every: 10000 steps}

@@ -9,7 +9,7 @@ variants:
     path_weight: 0
     d_lr: 0.0025
     g_lr: 0.002   # the published run keeps the path penalty's correction of 0.8
-datasets: [cifar10]
+datasets: [{name: cifar10, flip: true}]
 batch_sizes: [64]
 images: [62e6]
 evaluate: {features: inception, samples: 50000, reference: train, every: 30000 steps}
