@@ -8,7 +8,7 @@ import math
 from functools import partial
 
 import torch
-from torch import Tensor
+from torch import Tensor, distributed
 
 from bench import Batch, Loss, Networks, Phase
 from bench.nets.stylegan2 import StyleGenerator
@@ -30,7 +30,7 @@ class StyleGAN2(NSGAN):
     paper = {"lr": 0.002, "betas": (0.0, 0.99), "latent": 512, "gamma": 10.0, "path_weight": 2.0, "mapping_layers": 8}
 
     gamma: NonNegative | None = None
-    """None for 0.0002 side² over the batch size."""
+    """None for 0.0002 side² over the batch size, of all replicas together."""
     r1_interval: Count = 16
     path_weight: NonNegative = 2.0
     path_interval: Count = 4
@@ -48,7 +48,8 @@ class StyleGAN2(NSGAN):
         return [*super().phases(d_steps), *[r1] * (self.gamma != 0), *[path] * (self.path_weight != 0)]
 
     def r1(self, nets: Networks, batch: Batch) -> Loss:
-        gamma = 0.0002 * batch.real.shape[-1] ** 2 / len(batch.real) if self.gamma is None else self.gamma
+        whole_batch = len(batch.real) * (distributed.get_world_size() if distributed.is_initialized() else 1)
+        gamma = 0.0002 * batch.real.shape[-1] ** 2 / whole_batch if self.gamma is None else self.gamma
         penalty = scores_and_slopes(nets.d, batch.real)[1].square().mean()
         return Loss(gamma / 2 * penalty, gradient_penalty=penalty)
 

@@ -76,8 +76,12 @@ def test_progan_starts_adam_afresh_where_a_fade_begins_and_ends():
     assert steps == [1, 2, 1, 2, 1, 2, 3]
 
 
-@pytest.mark.parametrize(("gamma", "used"), [(10, 10), (None, 0.0002 * 64 / 4)])
-def test_stylegan2s_r1_sums_over_the_pixels(gamma, used):
+@pytest.mark.parametrize(
+    ("gamma", "replicas", "used"), [(10, 1, 10), (None, 1, 0.0002 * 64 / 4), (None, 2, 0.0002 * 64 / 8)]
+)
+def test_stylegan2s_r1_sums_over_the_pixels_and_its_weight_follows_the_whole_batch(gamma, replicas, used, monkeypatch):
+    monkeypatch.setattr(torch.distributed, "is_initialized", lambda: replicas > 1)
+    monkeypatch.setattr(torch.distributed, "get_world_size", lambda: replicas)
     images = torch.randn(4, 1, 8, 8)
     loss = variant_class("stylegan2")(gamma=gamma).r1(Networks(nn.Identity(), Sloped()), Batch(images, None, images))
     assert loss.value.item() == pytest.approx(used / 2 * 4)
