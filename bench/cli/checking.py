@@ -27,15 +27,20 @@ def _explain(error: BaseException, file: str) -> str:
 @click.command()
 @click.argument("name", metavar="FILE")
 def check(name: str) -> None:
-    """Check that a variant, an add-on or an architecture trains, resumes and evaluates as the harness needs."""
+    """Check that a variant, an add-on or an architecture trains, resumes and evaluates correctly.
+
+    FILE is your Python file, or a shipped name. Each check trains tiny networks for a few steps.
+    """
     import torch
 
-    from bench.runner.conformance import CHECKS, subjects_of
+    from bench.runner.conformance import CHECKS, CheckFailed, subjects_of
     from bench.store.code import is_file
 
     name, failed = str(Path(name).resolve()) if is_file(name) else name, 0
     subjects = subjects_of(name)
     torch.set_num_threads(1)
+    for shape in (subject.shape for subject in subjects if subject.shape):
+        click.echo(f"The networks are made for images of shape {shape}, so they are tried on those")
     for each in CHECKS:
         try:
             for subject in subjects:
@@ -46,4 +51,7 @@ def check(name: str) -> None:
                 raise
             failed += 1
             click.echo(f"FAILED  {each.__doc__}\n        {_explain(error, name)}")
+            if each is CHECKS[0] and not isinstance(error, CheckFailed):
+                click.echo("The other checks need code that runs.")
+                break
     sys.exit(1 if failed else 0)

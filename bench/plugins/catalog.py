@@ -14,6 +14,11 @@ from bench.plugins.variant import Variant
 from bench.store.code import SHIPPED, is_file, shipped_addons, shipped_variants
 
 T = TypeVar("T")
+HOW_TO_DEFINE: dict[type, str] = {
+    Variant: "for a whole objective, subclass bench.Variant and write `d_loss` and `g_loss`",
+    AddOn: "for one more loss term, subclass bench.AddOn and write `d_term` or `g_term`",
+    Architecture: "for networks, subclass bench.Architecture and return them from `generator` and `critic`",
+}
 
 
 def _users_file(kind: str, name: str, shipped: Iterable[str]) -> Path:
@@ -35,7 +40,12 @@ def defines(path: Path, base: type) -> bool:
 
 def _only_class(name: str, module: ModuleType, base: type[T]) -> type[T]:
     if len(found := _defined(module, base)) != 1:
-        raise InputError(f"{name}: must define exactly one subclass of bench.{base.__name__}, and defines {len(found)}")
+        keys = {Variant: "variants", AddOn: "addons", Architecture: "architectures"}
+        remedies = [f"this one belongs under `{key}`" for other, key in keys.items() if _defined(module, other)]
+        raise InputError(
+            f"{name}: must define exactly one subclass of bench.{base.__name__}, and defines {len(found)}; "
+            + ("give each a file of its own" if found else next(iter(remedies), HOW_TO_DEFINE[base]))
+        )
     return found[0]
 
 

@@ -27,7 +27,7 @@ METHODS = [name for name, value in vars(Variant).items() if inspect.isfunction(v
 def name_objections(names: Collection[str], updated: Collection[str]) -> Iterator[str]:
     """A statistic may stand in for the logged loss of a network that its phase updates."""
     for name in sorted(TAKEN_IN_HISTORY.intersection(names) - {f"{network}_loss" for network in updated}):
-        yield f"the statistic `{name}` has the name of a column that the harness fills; rename it, as `own_{name}`"
+        yield f"the statistic `{name}` has the name of a column that gan-bench fills; rename it, as `own_{name}`"
 
 
 def _mentions(node: ast.AST, inside: str = "") -> Iterator[str]:
@@ -100,6 +100,14 @@ def checked_variant(
     return variant, phases
 
 
+def _check_parameters(path: Path, kind: type[AddOn], method: str) -> None:
+    names = list(inspect.signature(getattr(AddOn, method)).parameters)
+    try:
+        inspect.signature(getattr(kind, method)).bind(*names)
+    except TypeError:
+        raise InputError(f"{path.name}: write `def {method}({', '.join(names)})`, with those parameters") from None
+
+
 def checked_addon(name: str, kind: type[AddOn], options: dict[str, Any]) -> AddOn:
     path = Path(name)
     with naming_errors(path):
@@ -112,6 +120,8 @@ def checked_addon(name: str, kind: type[AddOn], options: dict[str, Any]) -> AddO
         ):
             if near := ["d_term"] if method == "d_loss" else difflib.get_close_matches(method, known, 1, 0.8):
                 raise InputError(f"{path.name} defines `{method}`, which nothing calls; did you mean `{near[0]}`?")
+        for method in (each for each in known if has(addon, each)):
+            _check_parameters(path, kind, method)
     if not has(addon, *EFFECTS):
         raise InputError(f"the add-on {path.name} would do nothing; write `d_term`, `g_term` or `augment`")
     if addon.interval > 1 and not has(addon, "d_term", "g_term"):

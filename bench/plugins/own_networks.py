@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any, cast
 
@@ -20,6 +21,14 @@ from bench.plugins.labels import labelled
 ROWS = 8
 KEEPS_LAYOUT = "_bench_keeps_layout"
 """Marks a module that cannot take the channels-last layout, as one that calls `view` may not."""
+
+
+class OtherShape(Refused):
+    """A generator's samples have this shape, which is not the data's."""
+
+    def __init__(self, message: str, shape: tuple[int, ...] = ()) -> None:
+        super().__init__(message)
+        self.shape = shape
 
 
 def to_channels_last(network: nn.Module) -> None:
@@ -54,9 +63,10 @@ def _tried(design: Architecture, place: str, network: object, inputs: Tensor) ->
             _passed(design, network, inputs)
         outputs = _passed(design, trial := copy.deepcopy(network), inputs)
     except Exception as error:
+        remedy = "; take the noise's size from `self.latent`, or set `default_latent`"
         raise Refused(
             f"{place} fails on an input of shape {tuple(inputs.shape)}, for samples of shape {design.shape}: "
-            f"{first_line(error)}"
+            f"{first_line(error)}{remedy * place.startswith('`generator`')}"
         ) from error
     if not isinstance(outputs, Tensor):
         raise Refused(f"{place} gives a {type(outputs).__name__}; give one tensor")
@@ -89,9 +99,10 @@ def _reach(design: Architecture, generator: nn.Module, z: Tensor) -> tuple[float
 def _fit_generator(design: Architecture, place: str, generator: nn.Module) -> None:
     samples = _tried(design, place, generator, z := torch.randn(ROWS, design.latent))
     if samples.shape[1:] != design.shape or len(samples) != ROWS:
-        raise Refused(
+        raise OtherShape(
             f"{place} gives samples of shape {tuple(samples.shape)}, where a batch of the data has the shape "
-            f"{(ROWS, *design.shape)}; build it from `self.shape`, or refuse other shapes in `objection`"
+            f"{(ROWS, *design.shape)}; build it from `self.shape`, or set the data's `size` and `channels`",
+            tuple(samples.shape[1:]),
         )
     if design.takes == "points" or _ends_in(samples, "Tanh"):
         return
@@ -129,11 +140,26 @@ def _normalise(critic: nn.Module) -> None:
         spectral_norm(layer)
 
 
+def _check_norm(family: type[Architecture], design: Architecture) -> None:
+    """Tables would name a norm that the critic does not have. One that reads it cannot be built without it."""
+    if design.d_norm in (family.default_d_norm, "spectral"):
+        return
+    del vars(without := copy.copy(design))["d_norm"]
+    with suppress(AttributeError):
+        family.critic(without)
+        raise Refused(
+            f"`critic` of {family.__name__} never reads `self.d_norm`, so it cannot have `d_norm: {design.d_norm}`; "
+            f"build its layers from that, or set `d_norm: {family.default_d_norm}` in the variant's entry"
+        )
+
+
 def _fitted(family: type[Architecture], method: str) -> Callable[[Architecture], nn.Module]:
     def build(design: Architecture) -> nn.Module:
         network, fit = getattr(family, method)(design), _fit_critic if method == "critic" else _fit_generator
         with torch.random.fork_rng([]):
             fit(design, f"`{method}` of {family.__name__}", network)
+            if method == "critic":
+                _check_norm(family, design)
         if method == "critic" and design.d_norm == "spectral":
             _normalise(network)
         return network

@@ -14,9 +14,10 @@ from bench.data.dataset import Subset
 from bench.errors import InputError
 from bench.nets import ARCHITECTURES, DEFAULT_ARCHITECTURE, Architecture, Unsupported
 from bench.plugins.addon import AddOn, AddOnSpec
-from bench.plugins.catalog import addon_class, architecture_classes, defines, variant_class
+from bench.plugins.catalog import HOW_TO_DEFINE, addon_class, architecture_classes, defines, variant_class
 from bench.plugins.options import options_model
 from bench.plugins.overrides import checked_addon, checked_variant
+from bench.plugins.own_networks import OtherShape
 from bench.plugins.settings import architecture_options, resolved, resolved_addons
 from bench.plugins.variant import Variant
 from bench.runner.checkpoints import read_tensors, write_tensors
@@ -47,6 +48,8 @@ class VariantUnderTest:
     """One to try on top."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     """In the place of defaults."""
+    shape: tuple[int, ...] = ()
+    """The only one that a user's networks are made for, if they have one."""
 
     def designs(self) -> list[tuple[str, tuple[int, ...]]]:
         """The architectures and shapes to try. Checks that need only one take the first."""
@@ -54,6 +57,8 @@ class VariantUnderTest:
             first = variant_class(self.variant).default_architecture or DEFAULT_ARCHITECTURE["images"]
             names = dict.fromkeys([first, *ARCHITECTURES])
             return [(name, IMAGE if kind == "images" else POINT) for name in names for kind in ARCHITECTURES[name]]
+        if self.shape:
+            return [(self.architecture, self.shape)]
         (family,) = architecture_classes(self.architecture).values()
         shapes = (
             [POINT] if family.takes == "points" else [(channels, side, side) for side in SIDES for channels in (3, 1)]
@@ -108,17 +113,22 @@ def _base_for(addon: str) -> str:
 
 
 def _of_architecture(name: str) -> VariantUnderTest:
-    """At its own width if it cannot be narrow, and with flow matching if it has only a denoiser."""
+    """At its own width and image size if it has no other, and with flow matching if it has only a denoiser."""
     (family,) = architecture_classes(name).values()
     only_denoises = family.denoiser is not Architecture.denoiser and family.up is Architecture.up
     variant = "flow-matching" if only_denoises and family.generator is Architecture.generator else "nsgan"
     narrow = VariantUnderTest(variant, name)
-    spec = narrow.spec()
-    try:
-        spec.build_variant().networks(spec.build_architecture())
-    except Exception:
-        return replace(narrow, settings={"width": family.default_width})
-    return narrow
+    subjects = [narrow, wide := replace(narrow, settings={"width": family.default_width})]
+    for subject in subjects:
+        spec = subject.spec()
+        try:
+            spec.build_variant().networks(spec.build_architecture())
+            return subject
+        except OtherShape as error:
+            subjects += [replace(subject, shape=error.shape)] if len(error.shape) == 3 and not subject.shape else []
+        except Exception:
+            continue
+    return wide
 
 
 def subjects_of(name: str) -> list[VariantUnderTest]:
@@ -126,9 +136,11 @@ def subjects_of(name: str) -> list[VariantUnderTest]:
     subjects = [_of_architecture(name)] if is_file(name) and defines(Path(name), Architecture) else []
     if defines(Path(name), AddOn) if is_file(name) else name in shipped_addons():
         subjects.append(VariantUnderTest(_base_for(name), addon=name))
-    if not subjects or (defines(Path(name), Variant) if is_file(name) else name in shipped_variants()):
+    if defines(Path(name), Variant) if is_file(name) else name in shipped_variants() or not subjects:
         variant_class(name)
         subjects.append(VariantUnderTest(name))
+    if not subjects:
+        raise InputError(f"{name}: defines nothing to check; {'; '.join(HOW_TO_DEFINE.values())}")
     return subjects
 
 

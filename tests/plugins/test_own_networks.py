@@ -5,6 +5,7 @@ import torch
 from support import cli, run, write
 from torch.nn.utils import parametrize
 
+from bench.errors import Refused
 from bench.runner.conformance import VariantUnderTest, subjects_of
 
 PLAIN = """
@@ -64,6 +65,25 @@ def test_networks_that_cannot_be_narrow_are_checked_at_their_own_width():
     assert subject.trainer().spec.training.width == 8
 
 
+def test_networks_for_one_size_are_checked_at_that_size():
+    (subject,) = subjects_of(file("*self.shape[:2]", "1, 32"))
+    assert [shape for _, shape in subject.designs()] == [(1, 32, 32)]
+
+
+def test_a_run_cannot_claim_a_norm_that_the_critic_ignores():
+    with pytest.raises(Refused, match="so it cannot have `d_norm: layer`"):
+        VariantUnderTest("dragan", file()).trainer()
+    assert VariantUnderTest("dragan", file()).trainer(d_norm="none").train(1)
+    reading = file("self.factor * self.width", "4 * len(self.d_norm)")
+    assert VariantUnderTest("dragan", reading).trainer().nets.d.first.out_channels == 20
+
+
+def test_networks_without_an_architecture_are_told_what_to_add():
+    result = cli("check", file("Mine(Architecture)", "Mine"))
+    assert result.exit_code == 2
+    assert "subclass bench.Architecture and return them from `generator` and `critic`" in result.output
+
+
 def test_a_linear_output_is_taken_if_it_is_declared():
     path = write("mine.py", PLAIN.replace(".tanh()", "").replace("factor: int", "bounded = False\n        factor: int"))
     assert VariantUnderTest("nsgan", str(path.resolve())).trainer().train(1)
@@ -79,6 +99,7 @@ def test_a_linear_output_is_taken_if_it_is_declared():
         (".tanh()", "", "set `bounded = False`"),
         (".tanh()", ".tanh(), z", "gives a tuple"),
         ("z[:, :, None, None]", "z", "fails on an input of shape (8, 64)"),
+        ("G(self.latent", "G(100", "`default_latent`"),
         ("LazyLinear(1)", "LazyLinear(2)", "scores of shape (8, 2) for 8 samples"),
         ("-1))", "-1)).sigmoid()", "`critic` of Mine ends in a sigmoid"),
         ("def critic", "def discriminator", "has no `down`, from which critics"),
@@ -88,3 +109,4 @@ def test_a_linear_output_is_taken_if_it_is_declared():
 def test_a_wrong_shape_or_range_is_named(old, new, message):
     result = cli("check", file(old, new))
     assert (result.exit_code, message in result.output) == (1, True), result.output
+    assert result.output.count("FAILED") == 1

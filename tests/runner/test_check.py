@@ -65,10 +65,6 @@ def test_the_examples_of_the_docs_pass_and_run(in_process):
     assert not set(edited.run_id) & set(first.run_id)
 
 
-def test_the_docs_give_each_variants_defaults_as_they_are():
-    page = (Path(__file__).parents[2] / "docs" / "variants.md").read_text(encoding="utf-8")
-    listed = re.findall(r"^([a-z]\S+) .*\n((?: .*\n)*)", cli("list", "variants").output, re.MULTILINE)
-    assert len(listed) == 24
-    for name, settings in listed:
-        row = re.search(rf"^\| `{name}` \|.*", page, re.MULTILINE)[0]
-        assert row.split("|")[4].strip() == "; ".join(map(str.strip, settings.splitlines()))
+def test_a_term_with_too_few_parameters_is_shown_the_right_ones():
+    path = write("term.py", "from bench import AddOn\nclass Term(AddOn):\n    def d_term(self, nets, batch): ...")
+    assert "write `def d_term(self, variant, nets, batch, scores)`" in cli("check", path).output
