@@ -53,7 +53,14 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(VERSION, prog_name="gan-bench")
 def main() -> None:
-    """Which GAN is better, on which data, at what cost."""
+    """Which GAN is better, on which data, at what cost.
+
+    A grid is a YAML file that lists methods, data and seeds. To try one that is shipped:
+
+    \b
+        bench run --grid quick.yaml
+        bench report results/quick
+    """
     # Searching torch's modules for cycles, while they load and again at the end, takes a fifth of a short command.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

@@ -27,7 +27,7 @@ def _explain(error: BaseException, file: str) -> str:
 @click.command()
 @click.argument("name", metavar="FILE")
 def check(name: str) -> None:
-    """Check that a variant, an add-on or an architecture trains, resumes and evaluates correctly.
+    """Test your own variant, add-on or architecture.
 
     FILE is your Python file, or a shipped name. Each check trains tiny networks for a few steps.
     """

@@ -17,7 +17,7 @@ LOSSES = {
 @click.command()
 @click.argument("results", type=options.PATH)
 @click.option("--checkpoints", is_flag=True, help="Delete the checkpoints of finished runs.")
-@click.option("--superseded", is_flag=True, help="Delete the runs that the current grid lacks.")
+@click.option("--superseded", is_flag=True, help="Delete the runs from earlier versions of the grid.")
 @click.option("--dry-run", is_flag=True, help="Only show what would go.")
 def clean(results: Path, dry_run: bool, **chosen: bool) -> None:
     """Free disk space. With no option it shows what could go."""
@@ -37,7 +37,8 @@ def clean(results: Path, dry_run: bool, **chosen: bool) -> None:
             name: find(results, plan) for name, find in finders.items() if chosen[name] or not any(chosen.values())
         }
         for name, removal in removals.items():
-            found = f"{decimal(removal.size)} in {len(removal.files):,} runs. {LOSSES[name]}"
+            count = len(removal.files)
+            found = f"{decimal(removal.size)} in {count:,} run{'s' * (count != 1)}. {LOSSES[name]}"
             click.echo(f"--{name}: {found if removal.files else 'nothing to delete.'}")
         if dry_run or not any(chosen.values()) or not any(removal.files for removal in removals.values()):
             click.echo("Nothing was deleted.")

@@ -36,22 +36,36 @@ def _close(results: Path, failed: int) -> None:
 @click.command()
 @options.grid
 @options.changes
-@click.option("--out", type=options.PATH, metavar="DIR", help="[default: results/NAME]")
+@click.option(
+    "--out", type=options.PATH, metavar="DIR", help="The results folder. [default: results/NAME for NAME.yaml]"
+)
 @options.devices
-@click.option("--dry-run", is_flag=True, help="Sum up the runs and what is done; train and download nothing.")
+@click.option("--dry-run", is_flag=True, help="Check the grid and sum it up; train and download nothing.")
 @click.option("--list", "list_runs", is_flag=True, help="A dry run with a line for every run.")
 @click.option("--estimate", is_flag=True, help="A dry run that times a few steps, and gives hours, memory and disk.")
-@click.option("--track", metavar="tensorboard", help="Mirror curves and samples into RESULTS/tensorboard.")
+@click.option("--track", metavar="tensorboard", help="Also write curves and samples to DIR/tensorboard.")
 @click.option("--fail-fast", is_flag=True, help="Stop at the first failed run.")
-@click.option("--backend", type=click.Choice(["local", "slurm", "ray"], case_sensitive=False), help="[default: local]")
+@click.option(
+    "--backend",
+    type=click.Choice(["local", "slurm", "ray"], case_sensitive=False),
+    help="Where to train. [default: local]",
+)
 @click.option("--threads", type=options.COUNT, help="Threads per run, fixed when the results folder is made.")
 @click.option("--runs-per-device", type=options.COUNT, help="Runs that share a GPU, or the CPU. It changes timings.")
-@click.option("--checkpoint-seconds", type=click.FloatRange(min=0), help="Time between checkpoints. [default: 60]")
 @click.option(
-    "--stall-seconds", type=click.FloatRange(1, 1e6), help="End a run after so long without an update. [default: 1800]"
+    "--checkpoint-seconds", type=click.FloatRange(min=0), metavar="S", help="Time between checkpoints. [default: 60]"
+)
+@click.option(
+    "--stall-seconds",
+    type=click.FloatRange(1, 1e6),
+    metavar="S",
+    help="End a run after so long without an update. [default: 1800]",
 )
 def run(grid: str, changes: tuple[str, ...], out: Path | None, **settings: Any) -> None:
-    """Train and score what a grid's results still lack."""
+    """Train and score the runs of a grid file.
+
+    The same command again does only what is still missing.
+    """
     parsed = _read(grid, changes)
     from bench.schedule import launch
     from bench.schedule.dispatch import Options
@@ -69,7 +83,7 @@ def run(grid: str, changes: tuple[str, ...], out: Path | None, **settings: Any) 
 @options.grid
 @options.changes
 def fetch(grid: str, changes: tuple[str, ...]) -> None:
-    """Get a grid's data and weights, for machines without a network."""
+    """Download a grid's data and weights ahead of time."""
     parsed = _read(grid, changes)
     from bench.files import cache_folder
     from bench.schedule import launch
@@ -84,10 +98,16 @@ def fetch(grid: str, changes: tuple[str, ...]) -> None:
 @options.features
 @options.weights
 @options.metrics
-@click.option("--samples", type=int, metavar="N")
-@click.option("--reference", type=click.Choice(["train", "test"]))
+@click.option("--samples", type=int, metavar="N", help="How many samples to score.")
+@click.option("--reference", type=click.Choice(["train", "test"]), help="Which real images to compare with.")
 @click.option("--final", is_flag=True, help="Only the longest length, and no trials of a search.")
-@click.option("--batch-size", type=options.COUNT, multiple=True, metavar="N", help="Only this one; repeatable.")
+@click.option(
+    "--batch-size",
+    type=options.COUNT,
+    multiple=True,
+    metavar="N",
+    help="Only the runs with this batch size; repeatable.",
+)
 @options.devices
 @options.threads
 def rescore(
@@ -99,7 +119,10 @@ def rescore(
     weights: Path | None,
     **changes: Any,
 ) -> None:
-    """Add scores to finished runs, without training. Options default to the grid's."""
+    """Add scores to finished runs, without training.
+
+    Options that you leave out are taken from the grid.
+    """
     from bench.schedule.dispatch import Options
     from bench.schedule.display import plain_console
     from bench.schedule.rescore import Rows

@@ -28,12 +28,14 @@ def _folder(path: Path) -> Path:
 
 @click.command()
 @click.argument("results", nargs=-1, type=options.PATH)
-@click.option("--out", type=options.PATH, metavar="DIR", help="[default: reports/NAME]")
+@click.option("--out", type=options.PATH, metavar="DIR", help="The report's folder. [default: reports/NAME]")
 @click.option("--seconds", type=AMOUNT, multiple=True, metavar="S", help="Compare at this training time; repeatable.")
 @click.option("--target", type=AMOUNT, metavar="FID", help="Give the time to reach this FID.")
 @click.option("--all-figures", is_flag=True, help="Draw samples and training at every batch size of a large grid.")
-@click.option("--superseded", is_flag=True, help="Also the finished rows that the current grid lacks.")
-@click.option("--only", multiple=True, metavar="KEY=VALUE,...", help="Only the rows that fit; repeat it to add more.")
+@click.option("--superseded", is_flag=True, help="Also the rows from earlier versions of the grid.")
+@click.option(
+    "--only", multiple=True, metavar="KEY=VALUE,...", help="Only these rows, as in variant=wgan; repeat it to add more."
+)
 def report(
     results: tuple[Path, ...],
     out: Path | None,
@@ -43,7 +45,10 @@ def report(
     superseded: bool,
     only: tuple[str, ...],
 ) -> None:
-    """Write findings, tables and figures from results folders, by default the newest."""
+    """Write the findings, tables and figures of results folders.
+
+    Without RESULTS, it takes the newest folder under results/.
+    """
     from bench.report.build import PAGE, write_report
     from bench.report.outline import Options
     from bench.store.plan import newest_results
@@ -65,7 +70,10 @@ def report(
 )
 @click.option("--no-speed", is_flag=True, help="Compare quality alone.")
 def compare(old: Path, new: Path, metrics: str, tolerance: float, speed_tolerance: float, no_speed: bool) -> None:
-    """Show changes in quality and speed between two results folders; exit with 1 on a regression."""
+    """Compare the quality and speed of two results folders.
+
+    It exits with 1 if NEW is worse than OLD by more than the tolerance.
+    """
     from bench.report import compare as comparison
 
     names = [name.strip().lower().replace("-", "_") for name in metrics.split(",") if name.strip()]

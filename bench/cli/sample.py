@@ -7,8 +7,19 @@ import click
 from bench.cli import options
 
 RUN = click.argument("run", type=options.PATH)
-ONLY = click.option("--only", metavar="KEY=VALUE,...", help="Which run, if RUN is a results folder.")
-D_STEPS = click.option("--d-steps", type=options.COUNT, help="Which generator, by its d_steps. [default: the last]")
+ONLY = click.option(
+    "--only",
+    multiple=True,
+    callback=lambda context, option, conditions: ",".join(conditions),
+    metavar="KEY=VALUE,...",
+    help="Which run of a results folder, as in variant=wgan,seed=0.",
+)
+D_STEPS = click.option(
+    "--d-steps",
+    type=options.COUNT,
+    metavar="N",
+    help="The generator after N discriminator updates. [default: the last]",
+)
 
 
 @click.command()
@@ -17,8 +28,8 @@ D_STEPS = click.option("--d-steps", type=options.COUNT, help="Which generator, b
 @click.option("-n", "count", type=click.IntRange(1, 10**7), required=True, metavar="N", help="How many samples.")
 @click.option("--out", type=options.PATH, required=True, help="A new or empty folder, or a new .npz file.")
 @D_STEPS
-@click.option("--seed", type=click.IntRange(0, 2**63 - 1), help="[default: the noise that scores use]")
-@click.option("--class", "wanted", metavar="NAME", help="Of a conditional run. [default: all, in the data's shares]")
+@click.option("--seed", type=click.IntRange(0, 2**63 - 1), metavar="N", help="[default: the samples that were scored]")
+@click.option("--class", "wanted", metavar="NAME", help="Only this class, if the run was conditional.")
 @click.option("--truncation", type=float, metavar="T", help="Keep each value of the noise within ±T; on stylegan2, ψ.")
 @options.devices
 @options.threads

@@ -16,7 +16,7 @@ from bench.cli.data import RANGE, reading_options
 @options.features
 @options.weights
 @options.metrics
-@click.option("--json", "as_json", is_flag=True, help="Print one object: a key per metric, and the protocol.")
+@click.option("--json", "as_json", is_flag=True, help="Print one object: the scores, and how they were taken.")
 @click.option("--save-stats", is_flag=True, help="Write REAL's mu and sigma to FAKE, a new .npz file.")
 @click.option("--real-range", **RANGE, help="The range of REAL alone.")
 @click.option("--fake-range", **RANGE, help="The range of FAKE alone.")

@@ -15,7 +15,10 @@ MOST_LINES = 40
 @click.command()
 @click.argument("results", required=False, type=options.PATH)
 def status(results: Path | None) -> None:
-    """Show done, running, waiting and failed runs, by default of the newest results."""
+    """Show done, running, waiting and failed runs.
+
+    Without RESULTS, it takes the newest folder under results/.
+    """
     from bench.store import notices, superseded
     from bench.store.plan import Plan, newest_results
     from bench.store.status import RunStatus, State, activity, seconds_left

@@ -247,7 +247,7 @@ def harmless_evaluation(subject: VariantUnderTest) -> None:
 
 
 def safe_to_capture(subject: VariantUnderTest) -> None:
-    """The steps are safe to capture as CUDA graphs"""
+    """The steps are safe to capture as CUDA graphs, for speed on a GPU"""
     trainer = subject.trainer(ema=0.5)
     trainer.try_cycles(1)
     tensors, attributes = trainer.tensors(), repr(_plain_attributes(trainer))

@@ -154,7 +154,9 @@ class OutsideGenerator(Frozen):
             raise InputError(f"{self.generator}: name the network's class `Generator`, or return it from `generator()`")
         with torch.random.fork_rng([]), self._running("`arguments` gives the generator's arguments by name"):
             torch.default_generator.manual_seed(DATA_SEED)
-            network = make(**self.arguments)
+            # A grid's keys arrive in lower case.
+            spelt = {name.lower(): name for name in inspect.signature(make).parameters}
+            network = make(**{spelt.get(key, key): value for key, value in self.arguments.items()})
         if not isinstance(network, nn.Module):
             raise InputError(f"{self.generator}: gives a {type(network).__name__}, where an nn.Module is needed")
         return network

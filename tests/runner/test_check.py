@@ -1,9 +1,10 @@
-"""`bench check` on variants with each fault that it is there to find, and the example of the docs."""
+"""`bench check` on variants with each fault that it is there to find."""
 
 import re
 from pathlib import Path
 
 import pytest
+from pages import save_files
 from support import cli, run, variant_file, write
 
 BUFFER = "def __init__(self):\n    super().__init__()\n    self.register_buffer('n', torch.zeros(()))\n"
@@ -48,12 +49,8 @@ def test_a_file_that_cannot_be_a_variant_is_bad_input():
     assert [cli("check", name).exit_code for name in ("a.py", "absent.py", write("b.py", "x = (").name)] == [2, 2, 2]
 
 
-def test_the_examples_of_the_docs_pass_and_run(in_process):
-    page = (Path(__file__).parents[2] / "docs" / "extending.md").read_text(encoding="utf-8")
-    for name, text in re.findall(r"```\w+\n# (\S+\.(?:py|yaml))\n(.*?)```", page, re.DOTALL):
-        write(name, text)
-    assert cli("check", "hinge.py").exit_code == 0
-    assert cli("run", "--grid", "mine.yaml", "--dry-run").exit_code == 0
+def test_an_edit_of_an_architecture_gives_new_runs(in_process):
+    save_files("docs/extending.md")
     first = run(variants="[nsgan, ./hinge.py]", architectures="./shallow.py")
     assert first[["variant", "architecture", "status"]].to_numpy().tolist() == [
         ["nsgan", "shallow.py", "ok"],

@@ -142,6 +142,11 @@ def test_a_generator_that_does_not_fit_is_named():
             with_generator(keys)
 
 
+def test_arguments_may_have_capitals():
+    network(NET.replace("nz", "nZ"), nZ=7)
+    assert with_generator("arguments: {nZ: 7}").status == "ok"
+
+
 def test_another_range_is_asked_for_and_then_gives_the_same_score():
     network()
     plain = with_generator().sfd
