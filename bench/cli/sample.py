@@ -18,7 +18,7 @@ D_STEPS = click.option(
     "--d-steps",
     type=options.COUNT,
     metavar="N",
-    help="The generator after N discriminator updates. [default: the last]",
+    help="After N discriminator updates. [default: the last]",
 )
 
 

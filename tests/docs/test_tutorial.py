@@ -10,6 +10,7 @@ SMALL = ["epochs=2", "samples=32", "every=1 epoch", "batch_sizes=16", "width=4",
 
 def test_the_tutorial_works_as_it_is_written(in_process, monkeypatch):
     monkeypatch.setattr("bench.runner.conformance.SIDES", [8])
+    monkeypatch.setattr("bench.metrics.features.classifier.STEPS", 2)
     photos(40)
     names = {}
     for block in blocks("docs/tutorial.md"):

@@ -86,6 +86,8 @@ def test_a_run_is_named_by_its_settings():
             bench.generator("results/g", only)
     with pytest.raises(InputError, match="is one run's folder already"):
         bench.generator(path, "seed=1")
+    twice = cli("sample", "results/g", "--only", "steps=1", "--only", "lr=2e-4,seed=1", "-n", 1, "--out", "one")
+    assert "after 1 discriminator update" in twice.output
 
 
 @given(st.lists(st.floats(0, 1), min_size=2, max_size=3), st.sampled_from(["a", "b (lr=1, width=2)", "x,y"]))
