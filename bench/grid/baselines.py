@@ -66,12 +66,12 @@ def baselines(baseline: str, arms: Mapping[str, Arm]) -> dict[str, str]:
         agreeing = [base for base, values in shown.items() if all(values.get(key) == own.get(key) for key in swept)]
         if not agreeing:
             raise InputError(
-                f"{baseline} is swept over {', '.join(swept)}, and none of its arms agrees in that with {name}; "
+                f"{baseline} is swept over {', '.join(swept)}, and {name} has none of its values; "
                 "give the one to compare with a `label` of its own"
             )
         found[name] = agreeing[0]
     if not found:
         raise InputError(
-            f"every arm is one of the baseline {baseline}; give the one to compare with a `label` of its own"
+            f"every entry has the label {baseline}, so nothing is compared with it; give the others a `label`"
         )
     return found

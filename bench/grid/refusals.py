@@ -7,13 +7,14 @@ from functools import lru_cache
 import torch
 
 from bench.data.dataset import DatasetInfo
-from bench.errors import InputError
+from bench.errors import InputError, Refused
 from bench.nets import Unsupported
 from bench.plugins.addon import EFFECTS, AddOn, has
 from bench.plugins.settings import Training
 from bench.plugins.variant import Phase, Variant
 from bench.settings import Schedule
-from bench.store.code import code_hash
+from bench.store.code import code_hash, is_file
+from bench.train.contract import check_labels
 from bench.train.settings import RunSpec
 from bench.train.ticks import is_adversarial
 
@@ -69,23 +70,28 @@ def check_training(spec: RunSpec, variant: Variant, phases: Sequence[Phase], dat
 
 
 @lru_cache
-def _lacking(trial: str, code: str) -> str | None:
+def _fault(trial: str, code: str) -> str | None:
     """What else is wrong with the networks is for their runs to tell."""
     spec = RunSpec.model_validate_json(trial)
     with suppress(Exception), torch.random.fork_rng([]):
         try:
-            spec.build_variant().networks(spec.build_architecture())
+            nets = spec.build_variant().networks(spec.build_architecture())
+            check_labels(spec.architecture, spec.training.conditioning, nets)
         except Unsupported as error:
-            return error.args[0]
+            return f"{error.args[0]}; name another `architecture` in its entry"
+        except Refused as error:
+            return error.args[0] if is_file(spec.architecture) else None
     return None
 
 
 def check_methods(spec: RunSpec) -> None:
-    """Build narrow networks, to see that the architecture has what the variant asks for."""
-    training = Training(width=TRIAL_WIDTH, latent=spec.training.latent, conditioning=spec.training.conditioning)
-    trial = spec.model_copy(update={"training": training, "addons": (), "options": {}})
-    if lacking := _lacking(trial.model_dump_json(), code_hash(spec.variant, spec.architecture)):
-        raise InputError(f"{lacking}; name another `architecture` in its entry")
+    """Build the networks, to see that they are what the variant needs. Shipped ones can be narrow for that."""
+    own = is_file(spec.architecture)
+    keys = {"latent", "conditioning", *(["width", "d_norm"] if own else [])}
+    training = Training(**{"width": TRIAL_WIDTH} | spec.training.model_dump(include=keys))
+    trial = spec.model_copy(update={"training": training, "addons": ()} | ({} if own else {"options": {}}))
+    if fault := _fault(trial.model_dump_json(), code_hash(spec.variant, spec.architecture)):
+        raise InputError(fault)
 
 
 def check_addon(label: str, addon: AddOn, spec: RunSpec, variant: Variant, phases: Sequence[Phase]) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from bench.data.spec import is_word
 from bench.errors import InputError, unknown
 from bench.grid.document import MAX_BYTES, Node, key_of, parse
 from bench.grid.shipped import find_grid
@@ -14,7 +15,9 @@ from bench.grid.timetable import UNITS, WHEN
 from bench.metrics.evaluation import Evaluation
 from bench.plugins.settings import Training
 
-SECTIONS = dict.fromkeys(Training.model_fields, "train") | dict.fromkeys([*WHEN, *Evaluation.model_fields], "evaluate")
+SECTIONS = dict.fromkeys([*Training.model_fields, "addons"], "train")
+SECTIONS |= dict.fromkeys([*WHEN, *Evaluation.model_fields], "evaluate")
+LISTS_OF_ENTRIES = "variants", "datasets", "architectures", "architecture", "addons"
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ def _from_here(node: Node, key: str) -> Node:
     if isinstance(node.value, list):
         return Node(node.place, [_from_here(each, key) for each in node.value])
     named = key in ("path", "weights") or "/" in node.text or node.text.endswith(".py")
+    named |= key in ("labels", "test") and not is_word(key, node.text)
+    named |= key == "samples" and isinstance(node.value, str) and not node.text[:1].isdigit()
     if key != "label" and named and not node.text.startswith("~"):
         return Node(node.place, str(Path(node.text).absolute()), str(Path(node.text).absolute()))
     return node
@@ -45,24 +50,40 @@ def _from_here(node: Node, key: str) -> Node:
 
 def _names(entry: Node) -> set[str]:
     parts = entry.value if isinstance(entry.value, dict) else {"name": entry}
-    given = next((parts[key].text for key in ("label", "name", "path") if key in parts), "")
+    given = next((parts[key].text for key in ("label", "name", "path", "samples", "generator") if key in parts), "")
     return {key_of(given), key_of(Path(given).stem)}
 
 
-def _with(node: Node, keys: list[str], value: Node | None, place: str, has_entries: bool = False) -> Node:
-    """The entries of `variants` and `datasets` go by their labels."""
+def _entries(node: Node) -> list[Node]:
+    return [entry for each in node.value for entry in _entries(each)] if isinstance(node.value, list) else [node]
+
+
+def _with_in_entries(node: Node, keys: list[str], value: Node | None, place: str) -> Node:
+    """Entries go by their labels or names. Add-ons may stand in a list of lists."""
+    name, *rest = keys
+    if not any(name in _names(entry) for entry in _entries(node)):
+        raise InputError(f"{place}: {unknown('label', name, [min(_names(each), key=len) for each in _entries(node)])}")
+    if not rest:
+        raise InputError(f"{place}: add the key to set, as in .lr")
+
+    def changed(each: Node) -> Node:
+        if isinstance(each.value, list):
+            return Node(each.place, [changed(item) for item in each.value])
+        entry = each if isinstance(each.value, dict) else Node(each.place, {"name": each})
+        return _with(entry, rest, value, place) if name in _names(entry) else entry
+
+    return changed(Node(node.place, node.items(name)))
+
+
+def _with(node: Node, keys: list[str], value: Node | None, place: str) -> Node:
     key, *rest = keys
-    if has_entries:
-        entries = node.items(key)
-        if not any(key in _names(entry) for entry in entries) or not rest:
-            known = [min(_names(entry), key=len) for entry in entries]
-            raise InputError(f"{place}: " + (unknown("label", key, known) if rest else "add the key to set, as in .lr"))
-        mappings = [each if isinstance(each.value, dict) else Node(each.place, {"name": each}) for each in entries]
-        return Node(node.place, [_with(each, rest, value, place) if key in _names(each) else each for each in mappings])
     if not isinstance(node.value, dict):
         raise InputError(f"{place}: what comes before `{key}` has no keys of its own")
     if rest:
-        value = _with(node.value.get(key, Node(place, {})), rest, value, place, key in ("variants", "datasets"))
+        if key in LISTS_OF_ENTRIES and key not in node.value:
+            raise InputError(f"{place}: the grid has no `{key}` there; set that first, or name the entry that has it")
+        change = _with_in_entries if key in LISTS_OF_ENTRIES else _with
+        value = change(node.value.get(key, Node(place, {})), rest, value, place)
     kept = {name: each for name, each in node.value.items() if name == key or not {name, key} <= UNITS.keys()}
     return Node(node.place, {name: each for name, each in (kept | {key: value}).items() if each})
 

@@ -14,6 +14,7 @@ from bench.store.tables import read_tables
 Only = str | Mapping[str, Any]
 """`"variant=wgan,seed=1"`, or the same as a dict. The keys are the results' columns and the runs' settings."""
 NAMING = "variant", "dataset", "architecture", "batch_size", "seed", "role", "trial"
+UNITS = "epochs", "steps", "images", "seconds"
 MOST_SHOWN = 8
 
 
@@ -50,6 +51,18 @@ def _values(rows: list[Row], key: str) -> list[str]:
     return values[:MOST_SHOWN] + ["..."] * (len(values) > MOST_SHOWN)
 
 
+def _settings(rows: list[Row]) -> list[str]:
+    return list(dict.fromkeys(key for row in rows for key in json.loads(row["settings"])))
+
+
+def _telling_apart(rows: list[Row]) -> list[str]:
+    """The settings only where a variant's name leaves them open."""
+    variants = [[row for row in rows if row["variant"] == name] for name in {row["variant"] for row in rows}]
+    swept = [key for key in _settings(rows) if any(_values(each, key)[1:] for each in variants)]
+    keys = [*(key for key in NAMING if _values(rows, key)[1:]), *swept]
+    return list(dict.fromkeys(keys)) or ["dataset_arm" if _values(rows, "dataset_arm")[1:] else "run_id"]
+
+
 def matching(rows: list[Row], only: Only) -> list[Row]:
     """Each with its settings among its keys. At least one, or an error that names the values on offer."""
     rows = [
@@ -58,7 +71,7 @@ def matching(rows: list[Row], only: Only) -> list[Row]:
     known = {key for row in rows for key in row}
     for key, wanted in _conditions(only).items():
         if key not in known:
-            raise InputError(f"--only: {unknown('key', key, known)}")
+            raise InputError(f"--only: {unknown('key', key, {*NAMING, *UNITS, *_settings(rows)} & known)}")
         if not (kept := [row for row in rows if _canonical(row.get(key)) == _canonical(wanted)]):
             raise InputError(f"--only: no finished run has {key}={wanted}; they have {', '.join(_values(rows, key))}")
         rows = kept
@@ -79,8 +92,6 @@ def find_run(path: Path, only: Only | None) -> tuple[RunFolder, int | None]:
         raise InputError(f"{path}: has no finished run")
     rows = matching(rows, only or {})
     if (count := len({row["run_id"] for row in rows})) > 1:
-        keys = [key for key in NAMING if _values(rows, key)[1:]]
-        keys = keys or [key for key in (*json.loads(rows[0]["settings"]), "dataset_arm") if _values(rows, key)[1:]]
-        choices = "; ".join(f"{key} ({', '.join(_values(rows, key))})" for key in keys or ["run_id"])
+        choices = "; ".join(f"{key} ({', '.join(_values(rows, key))})" for key in _telling_apart(rows))
         raise InputError(f"{path}: {count:,} runs fit; name one with --only KEY=VALUE,... They differ in {choices}")
     return RunFolder.of(path, rows[0]["run_id"]), max(row.get("d_steps", 0) for row in rows) or None

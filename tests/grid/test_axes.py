@@ -177,8 +177,8 @@ def test_conditioning_needs_one_label_for_each_sample_and_samples_for_each_label
         ({"train": "{ema: {warmup: 0.1}}"}, "either `half_life`"),
         ({"baseline": "nsgn"}, "unknown baseline 'nsgn'; did you mean 'nsgan'"),
         ({"baseline": "addons"}, "no entry has `addons`"),
-        ({"baseline": "nsgan"}, "every arm is one of the baseline"),
-        ({"baseline": "nsgan", "variants": "[{name: nsgan, lr: [0.1, 0.2]}, gan]"}, "none of its arms agrees"),
+        ({"baseline": "nsgan"}, "nothing is compared with it"),
+        ({"baseline": "nsgan", "variants": "[{name: nsgan, lr: [0.1, 0.2]}, gan]"}, "gan has none of its values"),
     ],
 )
 def test_the_grid_check_says_why_not(keys, message):

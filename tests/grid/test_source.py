@@ -56,6 +56,23 @@ def test_a_bad_change_is_named(change, message):
     assert (result.exit_code, message in result.output) == (2, True), result.output
 
 
+def test_set_reaches_the_settings_of_add_ons_and_architectures():
+    path = grid(variants="{name: nsgan, addons: [[r1], [r1, lecam], []]}", architectures="[dcgan, stylegan2]")
+    changes = ["variants.nsgan.addons.r1.weight=3", "architectures.stylegan2.mixing=0", "addons=ada", "addons.ada.p=1"]
+    keys, r1 = from_file(path, changes).root.plain(), {"name": "r1", "weight": 3}
+    assert keys["variants"][0]["addons"] == [[r1], [r1, {"name": "lecam"}], []]
+    assert keys["architectures"][1] == {"name": "stylegan2", "mixing": 0}
+    assert keys["train"]["addons"] == [{"name": "ada", "p": 1}]
+
+
+def test_a_file_without_a_slash_also_starts_from_the_working_folder():
+    path = grid("elsewhere/g", variants="[nsgan, {samples: ./theirs}]")
+    changes = ["variants.theirs.samples=other", "datasets.fashion-mini.labels=classes.csv"]
+    keys = from_file(path, changes).root.plain()
+    found = keys["variants"][1]["samples"], keys["datasets"][0]["labels"]
+    assert found == (str(Path("other").absolute()), str(Path("classes.csv").absolute()))
+
+
 def test_a_path_starts_from_the_working_folder_and_a_length_replaces_the_other():
     variant_file("mine.py", "pass")
     parsed = read_grid(from_file("quick.yaml", ["variants=[mine.py]", "images=1e3"]))

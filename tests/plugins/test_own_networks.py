@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from support import cli, run, write
+from support import cli, grid, run, write
 from torch.nn.utils import parametrize
 
 from bench.errors import Refused
@@ -82,6 +82,20 @@ def test_networks_without_an_architecture_are_told_what_to_add():
     result = cli("check", file("Mine(Architecture)", "Mine"))
     assert result.exit_code == 2
     assert "subclass bench.Architecture and return them from `generator` and `critic`" in result.output
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "variant", "message"),
+    [
+        (".tanh()", ".sigmoid()", "nsgan", "ends in a sigmoid"),
+        ("*self.shape[:2]", "3, 8", "nsgan", "set the data's `size`"),
+        ("", "", "dragan", "cannot have `d_norm: layer`"),
+        ("", "", "{name: nsgan, conditioning: concat}", "must see the label"),
+    ],
+)
+def test_a_dry_run_finds_networks_that_do_not_fit(old, new, variant, message):
+    result = cli("run", "--grid", grid(variants=variant, architectures=file(old, new)), "--dry-run")
+    assert (result.exit_code, message in result.output) == (2, True), result.output
 
 
 def test_a_linear_output_is_taken_if_it_is_declared():

@@ -204,7 +204,7 @@ def test_check_takes_an_architecture():
 
 
 def test_list_keeps_long_names_apart_from_their_text():
-    assert "hickey-as-published.yaml  Hickey" in cli("list", "grids").output
+    assert all(".yaml  " in line for line in cli("list", "grids").output.splitlines())
 
 
 @pytest.mark.parametrize(

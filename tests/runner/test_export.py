@@ -76,7 +76,7 @@ def test_a_run_is_named_by_its_settings():
         generator = bench.generator("results/g", only)
         assert (generator.folder, generator.d_steps) == (path, d_steps)
     for only, message in (
-        (None, r"4 runs fit.*seed \(0, 1\)"),
+        (None, r"4 runs fit.*seed \(0, 1\); lr \(0.0001, 0.0002\)"),
         ("seed=1", r"2 runs fit.*lr \(0.0001, 0.0002\)"),
         ("seed=7", "no finished run has seed=7; they have 0, 1"),
         ("sede=1", "did you mean 'seed'"),
