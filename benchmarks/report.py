@@ -1,4 +1,7 @@
-"""Time `bench report` on 1,000 simulated runs: python benchmarks/report.py [FOLDER]"""
+"""Time `bench report` on 1,000 simulated runs: python benchmarks/report.py [FOLDER]
+
+The samples are noise, which does not compress: two data sets in grey and two in colour. A FOLDER keeps the runs.
+"""
 
 import itertools
 import os
@@ -44,7 +47,8 @@ def runs() -> list[Run]:
 
 def main(folder: Path) -> None:
     made = runs()
-    results = simulate(folder / "large", made, LENGTHS, HISTORY_ROWS, sheets=True)
+    if not (results := folder / "large").exists():
+        simulate(results, made, LENGTHS, HISTORY_ROWS, sheets=True)
     command = [sys.executable, "-m", "bench", "report", str(results), "--out", str(folder / "report")]
     start = time.perf_counter()
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
@@ -52,7 +56,7 @@ def main(folder: Path) -> None:
     figures, tables = (len(list((folder / "report").glob(pattern))) for pattern in ("*/*.pdf", "*/*.csv"))
     megabytes = (folder / "report" / "index.html").stat().st_size / 1e6
     print(
-        f"{len(made):,} runs: {seconds:.1f} s for {figures} figures, {tables} tables and a page of {megabytes:.0f} MB"
+        f"{len(made):,} runs: {seconds:.1f} s for {figures} figures, {tables} tables and a page of {megabytes:.1f} MB"
     )
     print(f"CPU time: {sum(os.times()[2:4]):.1f} s")
     if seconds > LIMIT_SECONDS or megabytes > LIMIT_MEGABYTES:

@@ -7,8 +7,9 @@ are kept with their captions. `--text` keeps all figures, which is much quicker.
 import argparse
 import re
 import shutil
-from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,11 +21,12 @@ from bench.report.build import parts_of, write_parts
 from bench.report.outline import Options
 from bench.report.render.document import Picture
 from bench.report.sections.chapter import Chapter, section
+from bench.report.sections.samples import NO_SAMPLES
 
 ROOT = Path(__file__).parents[1]
 FROM_RUNS = "samples-", "mixture-", "weights-"
-kept: dict[tuple[str, str], list[Picture]] = {}
-"""By data set and heading."""
+kept: list[tuple[str, Picture]] = []
+"""With their data sets."""
 
 
 def blank(_: object) -> Figure:
@@ -33,23 +35,21 @@ def blank(_: object) -> Figure:
 
 def keep_figures(report: Path) -> None:
     """Without the note on tuning, which every caption gains again."""
-    headings, blocks = {}, re.sub(r"\\(.)", r"\1", report.read_text("utf-8")).strip().split("\n\n")
-    for block, following in zip(blocks, [*blocks[1:], ""], strict=True):
-        if heading := re.fullmatch(r"(#+) (.*)", block):
-            headings[heading[1]] = heading[2]
+    dataset, blocks = "", re.sub(r"\\(.)", r"\1", report.read_text("utf-8")).strip().split("\n\n")
+    for block, following in pairwise(blocks):
+        if block.startswith("## "):
+            dataset = block.removeprefix("## ")
         elif (image := re.match(r"!\[(.*?)\]", block)) and image[1].startswith(FROM_RUNS):
-            picture = Picture(image[1], following.partition(" Tuned by")[0], blank)
-            kept.setdefault((headings["##"], headings["###"]), []).append(picture)
+            kept.append((dataset, Picture(image[1], following.partition(" Tuned by")[0], blank)))
 
 
-@section("Samples", 10)
-def samples(chapter: Chapter) -> Iterator[Picture]:
-    yield from kept.get((chapter.dataset, "Samples"), [])
+def kept_figures(pattern: str, chapter: Chapter) -> list[Picture]:
+    return [picture for dataset, picture in kept if dataset == chapter.dataset and re.match(pattern, picture.name)]
 
 
-@section("Training", 60)
-def training(chapter: Chapter) -> Iterator[Picture]:
-    yield from kept.get((chapter.dataset, "Training"), [])
+section("Samples", 10)(partial(kept_figures, "(samples|mixture)-(?!over-training)"))
+section("Samples during training", 12, folded=True)(partial(kept_figures, "(samples|mixture)-over-training"))
+section("Losses and diagnostics", 60, folded=True)(partial(kept_figures, "weights-"))
 
 
 def rebuild(name: str, text_only: bool) -> None:
@@ -58,6 +58,7 @@ def rebuild(name: str, text_only: bool) -> None:
     if not (results / "runs").is_dir() and (report / "report.md").exists():
         keep_figures(report / "report.md")
     parts = parts_of(study := load_results([results]), [results], Options())
+    parts = [part for part in parts if not (kept and part == NO_SAMPLES)]
     if text_only:
         parts = [replace(part, draw=blank) if isinstance(part, Picture) else part for part in parts]
     with TemporaryDirectory() as scratch:

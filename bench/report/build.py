@@ -8,14 +8,15 @@ from pathlib import Path
 from bench.report.analysis.study import LoadedResults, load_results
 from bench.report.folder import check_free, write_files
 from bench.report.outline import Options, outline
-from bench.report.render.canvas import FOR_THE_PAGE, Canvas, palette, render
+from bench.report.render.canvas import Canvas, palette
 from bench.report.render.document import Findings, Part, Picture, Table, plain, with_file_names
 from bench.report.render.fonts import Fonts, fonts_for
 from bench.report.render.html import as_html
+from bench.report.render.images import draw_all, fitted
 from bench.report.render.latex import all_tables, as_latex
 from bench.report.render.markdown import markdown, terminal
 from bench.report.render.spreadsheet import as_csv
-from bench.report.sections.findings import standing
+from bench.report.sections.findings import overview
 from bench.report.sections.verdicts import CHANGES
 
 PAGE = "index.html"
@@ -27,7 +28,7 @@ def _text_files(parts: Sequence[Part], tables: Sequence[Table], fonts: Fonts) ->
     shown = [table for table in tables if not table.csv_only]
     latex = {table.path("tex"): as_latex(table) for table in shown}
     texts = latex | {table.path("md"): markdown([table]) for table in shown}
-    texts |= {"tables.tex": all_tables(latex, fonts), "report.md": markdown(parts)}
+    texts |= {"tables.tex": all_tables(latex, fonts), "report.md": markdown(parts, titles=True)}
     return {path: text.encode() for path, text in texts.items()} | {each.path("csv"): as_csv(each) for each in tables}
 
 
@@ -53,22 +54,23 @@ def write_parts(study: LoadedResults, parts: Sequence[Part], out: Path) -> None:
     files = _text_files(parts, [part for part in parts if isinstance(part, Table)], fonts)
     check_free(out, [*files, PAGE])
     canvas = Canvas(dict(zip(study.variants, palette(len(study.variants)), strict=True)), fonts)
-    files |= render(pictures, canvas)
-    page = as_html(parts, files, study.variants).encode()
-    write_files(
-        out, {path: content for path, content in files.items() if not path.endswith(FOR_THE_PAGE)} | {PAGE: page}
-    )
+    figures = draw_all(pictures, canvas)
+    files[PAGE] = as_html(parts, files, fitted(figures), study.variants).encode()
+    for picture in pictures:
+        files |= {picture.path("png"): figures[picture.name].png, picture.path("pdf"): figures[picture.name].pdf}
+    write_files(out, files)
 
 
 def write_report(folders: Sequence[Path], out: Path, options: Options) -> str:
-    """Returns, for the terminal, each change of leader and the main tables."""
+    """Returns, for the terminal, the answer and the main tables."""
     study = load_results(folders, options.superseded, options.only)
     write_parts(study, parts := parts_of(study, folders, options), out)
-    changes = [item for part in parts if isinstance(part, Findings) and part.topic == CHANGES for item in part.items]
+    findings = [(part.topic, item) for part in parts if isinstance(part, Findings) for item in part.items]
     return "\n".join(
         [
-            standing(study),
-            *(plain(f"{CHANGES}. {item.text}") for item in changes),
+            plain(overview(study)),
+            *(plain(f"{topic}. {item.text}") for topic, item in findings if topic == CHANGES),
+            *(plain(f"{topic}: {item.title}. {item.gist}") for topic, item in findings if item.title),
             *map(terminal, _main_tables([part for part in parts if isinstance(part, Table)])),
             *(f"Notice: {text}" for text in study.notices),
         ]

@@ -96,7 +96,7 @@ def _quality(old: LoadedResults, new: LoadedResults, metrics: Sequence[str], tol
             if seeds.mean is None or cell not in finished:
                 continue
             if (now := after.get(cell, Seeds())).mean is None:
-                change = Change(cell, comparable.title, seeds, now, REGRESSION, "no score under this protocol")
+                change = Change(cell, comparable.title, seeds, now, REGRESSION, "not scored in the same way")
             else:
                 change = Change(
                     cell, comparable.title, seeds, now, verdict_on(seeds.mean, now.mean, comparable.sign, tolerance)
@@ -133,7 +133,7 @@ def _check(old: LoadedResults, new: LoadedResults, folders: tuple[Path, Path], m
         raise InputError(f"{folders[0]}: has no {listed(absent)} scores; add them with `bench rescore`")
     for study, folder in zip((old, new), folders, strict=True):
         if rows := study.waiting + study.unscored:
-            raise InputError(f"{folder}: {counted(rows, 'row')} to come; finish the grid first")
+            raise InputError(f"{folder}: {counted(rows, 'result')} to come; finish the grid first")
     if old.results[CELL].merge(new.results[CELL]).empty:
         raise InputError(f"{folders[0]} and {folders[1]} share no data set, variant, batch size and length")
     hashes = pd.concat([study.results[["dataset_arm", "data_hash"]] for study in (old, new)]).drop_duplicates()

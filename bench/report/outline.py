@@ -5,11 +5,17 @@ import pkgutil
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, groupby
-from operator import itemgetter
+from operator import attrgetter
 
 from bench.report import sections
 from bench.report.analysis.budgets import Budgets
-from bench.report.analysis.comparable import BESIDE, ComparableScores, comparable_scores, headline_scores
+from bench.report.analysis.comparable import (
+    BESIDE,
+    COUNTS_OF_MODES,
+    ComparableScores,
+    comparable_scores,
+    headline_scores,
+)
 from bench.report.analysis.contests import Contest, hold_contests
 from bench.report.analysis.score_curves import timed_curves
 from bench.report.analysis.study import ARM, LoadedResults
@@ -17,16 +23,15 @@ from bench.report.analysis.wording import sentences
 from bench.report.render.cells import ROW_TITLES
 from bench.report.render.document import Finding, Findings, Heading, Part, Picture, Table
 from bench.report.render.fields import dataset_fields, variant_fields
+from bench.report.render.glossary import glossary_of
 from bench.report.sections import findings, quality, standings, verdicts
 from bench.report.sections.ablation import ablation_tables
 from bench.report.sections.arms import outside_notes, row_notes, tuning_note
+from bench.report.sections.budgets import seed_figures
 from bench.report.sections.chapter import SECTIONS, Chapter
-from bench.report.sections.published import published_tables
+from bench.report.sections.published import published_tables, recipe_tables
 from bench.report.sections.trouble import trouble_tables
 
-UNTUNED = (
-    "No variant was tuned here. Each has its defaults or the grid's settings, which may suit some better than others."
-)
 MOST_DETAILED_ARMS = 48
 """Beyond this, a panel for every variant, data set and batch size would take most of a report's time and size."""
 
@@ -43,9 +48,9 @@ class Options:
     """Conditions such as "variant=wgan,lr=1e-4". A row is shown if it fits any."""
 
 
-def _section(title: str, level: int, *parts: Iterable[Part]) -> list[Part]:
+def _section(heading: Heading, *parts: Iterable[Part]) -> list[Part]:
     content = list(chain(*parts))
-    return [Heading(title, level), *content] if content else []
+    return [heading, *content] if content else []
 
 
 def _of(contests: Sequence[Contest], comparable: ComparableScores) -> list[Contest]:
@@ -65,28 +70,26 @@ def _chapter(
         if not (scores := headline.on(dataset)).scores.empty:
             held[scores] = [contest for contest in _of(contests, headline) if contest.dataset == dataset]
             target = options.target if scores.metric == "fid" else None
-            budgets += [Budgets.of(timed, options.seconds, target) for timed in timed_curves(own, scores, dataset)]
+            timed = timed_curves(own, scores, dataset) if headline.ranks else ()
+            budgets += [Budgets.of(each, options.seconds, target) for each in timed]
     sizes = sorted(own.results.batch_size.unique().tolist())
-    if sizes and not options.all_figures and study.results.groupby([*ARM, "batch_size"]).ngroups > MOST_DETAILED_ARMS:
+    brief = not options.all_figures and study.results.groupby([*ARM, "batch_size"]).ngroups > MOST_DETAILED_ARMS
+    if sizes and brief:
         sizes = [own.results.batch_size.mode().max()]
-    return Chapter(dataset, own, held, budgets, {int(size): own.where(batch_size=size) for size in sizes})
+    return Chapter(dataset, own, held, budgets, {int(size): own.where(batch_size=size) for size in sizes}, brief)
 
 
-def _listed(topic: str, texts: Iterable[str | Finding]) -> Iterator[Findings]:
+def _listed(topic: str, texts: Iterable[str | Finding], warning: bool = False) -> Iterator[Findings]:
     if items := [Finding(text) if isinstance(text, str) else text for text in texts]:
-        yield Findings(topic, items)
+        yield Findings(topic, items, warning)
 
 
-def _findings(chapter: Chapter, contests: Sequence[Contest], options: Options) -> Iterator[str | Finding]:
-    own = [contest for contest in contests if contest.dataset == chapter.dataset]
+def _findings(chapter: Chapter, contests: Sequence[Contest]) -> Iterator[str | Finding]:
     yield from verdicts.contest_findings(chapter.study, contests, chapter.dataset)
+    if not all(comparable.ranks for comparable in chapter.contests):
+        yield findings.unranked_finding(chapter.study)
     for comparable in chapter.contests:
         yield from findings.outside_findings(chapter.study, comparable)
-    twins = {(twin, contest.batch_size) for contest in own for twin in contest.twins}
-    for budgets in chapter.budgets if not all(contest.verdict.is_void for contest in own) else ():
-        yield from findings.time_findings(budgets, twins, bool(options.seconds), len(chapter.budgets) > 1)
-    if any(len(contest.arms) > 1 for contest in own) or chapter.study.search:
-        yield tuning_note(chapter.study, chapter.study.results) or UNTUNED
 
 
 def _noted(parts: Iterable[Part], study: LoadedResults, contests: Sequence[Contest]) -> Iterator[Part]:
@@ -103,59 +106,94 @@ def _noted(parts: Iterable[Part], study: LoadedResults, contests: Sequence[Conte
 
 
 def _ablations(chapter: Chapter, headlines: Sequence[ComparableScores], contests: Sequence[Contest]) -> Iterator[Part]:
+    own = [contest for contest in contests if contest.baseline and contest.dataset == chapter.dataset]
     for comparable in headlines:
-        own = [each for each in contests if each.baseline and each.dataset == chapter.dataset]
-        yield from ablation_tables(
-            comparable.on(chapter.dataset), [each for each in own if each.comparable is comparable]
-        )
+        held = [contest for contest in own if contest.comparable is comparable]
+        yield from ablation_tables(chapter.study, comparable.on(chapter.dataset), held)
 
 
-def _parts(chapter: Chapter) -> Iterator[Part]:
-    """Every caption outside the section on tuning says which arms were tuned."""
+def _tuned(parts: Iterable[Part], study: LoadedResults) -> Iterator[Part]:
+    """Every caption says which arms were tuned."""
+    note = tuning_note(study, study.results)
+    for part in parts:
+        yield replace(part, caption=sentences(part.caption, note)) if isinstance(part, Table | Picture) else part
+
+
+def _chapter_parts(chapter: Chapter) -> Iterator[Part]:
+    """A section of one part is not worth folding."""
     for module in pkgutil.iter_modules(sections.__path__):
         importlib.import_module(f"{sections.__name__}.{module.name}")
-    yield Heading(chapter.dataset)
-    if len(chapter.batches) < chapter.study.results.batch_size.nunique():
+    yield Heading(chapter.dataset, dataset=chapter.dataset)
+    if chapter.brief:
         yield sentences(
-            "To keep a large report small, samples and figures of training show one batch size.",
-            "The option --all-figures draws them for all.",
+            "To keep this large report small, most figures show one batch size, and those of the discriminator,",
+            "of pixel distances and of speed are left out. The option --all-figures draws them all.",
         )
-    tuned = tuning_note(chapter.study, chapter.study.results)
-    for heading, group in groupby(sorted(SECTIONS, key=itemgetter(0)), itemgetter(1)):
-        for part in _section(heading, 3, *(make(chapter) for *_, make in group)):
-            if isinstance(part, Table | Picture) and heading != "Tuning":
-                part = replace(part, caption=sentences(part.caption, tuned))
-            yield part
+    for (title, folded), group in groupby(sorted(SECTIONS, key=attrgetter("order")), attrgetter("heading", "folded")):
+        parts = [part for each in group for part in each.make(chapter)]
+        heading = Heading(title, 3, folded and not (len(parts) == 1 and isinstance(parts[0], Picture)))
+        yield from _section(heading, parts if title == "Tuning" else _tuned(parts, chapter.study))
 
 
-def outline(study: LoadedResults, title: str, options: Options) -> Iterator[Part]:
+@dataclass(frozen=True)
+class _Report:
+    study: LoadedResults
+    headlines: Sequence[ComparableScores]
+    contests: Sequence[Contest]
+    chapters: Sequence[Chapter]
+
+    @property
+    def whole(self) -> list[Contest]:
+        return [contest for contest in self.contests if not contest.baseline]
+
+    def answer(self) -> Iterator[Part]:
+        contests = self.contests
+        if not self.headlines:
+            yield "No finished run has a score of its samples, so nothing can be said of quality."
+        yield from _listed(verdicts.CHANGES, verdicts.change_findings(contests), warning=True)
+        for chapter in self.chapters:
+            yield from _listed(f"On {chapter.dataset}", _findings(chapter, contests))
+        ranks = (findings.rank_findings(comparable, _of(contests, comparable)) for comparable in self.headlines)
+        yield from _listed("Across data sets", chain(*ranks))
+        if contests:
+            yield findings.reading_aid([comparable for comparable in self.headlines if comparable.ranks])
+        study, whole = self.study, self.whole
+        limits = findings.trouble_findings(study, whole), findings.gap_findings(whole), findings.tuning_findings(study)
+        yield from _listed("Limits", chain(*limits), warning=True)
+
+    def scores(self) -> Iterator[Part]:
+        study, headlines, whole = self.study, self.headlines, self.whole
+        for chapter in self.chapters:
+            yield from _noted(_ablations(chapter, headlines, self.contests), chapter.study, self.contests)
+            yield from _tuned(seed_figures(chapter), chapter.study)
+        beside, counts = (
+            comparable_scores(study.scores, [name for name in names if all(name != c.metric for c in headlines)])
+            for names in (BESIDE, COUNTS_OF_MODES)
+        )
+        if not all(comparable.ranks for comparable in headlines):
+            beside, counts = [*beside, *counts], []
+        more = _section(
+            Heading("More tables", 3, folded=True),
+            quality.headline_tables(study, counts, whole),
+            quality.best_tables(study, headlines, whole),
+            *(standings.rank_tables(study, comparable, _of(whole, comparable)) for comparable in headlines),
+        )
+        main = quality.headline_tables(study, [*headlines, *beside], whole)
+        yield from _noted(chain(main, recipe_tables(study), more), study, self.contests)
+
+    def __iter__(self) -> Iterator[Part]:
+        yield findings.overview(self.study)
+        yield from _section(Heading("Answer"), self.answer())
+        yield from _section(Heading("Scores"), self.scores())
+        for chapter in self.chapters:
+            yield from _noted(_chapter_parts(chapter), chapter.study, self.contests)
+        yield from _section(Heading("Runs with problems", folded=True), trouble_tables(self.study, self.whole))
+        yield from _section(Heading("Published scores", folded=True), published_tables(self.study))
+
+
+def outline(study: LoadedResults, title: str, options: Options) -> list[Part]:
     headlines = headline_scores(study)
-    contests = hold_contests(study, headlines)
+    contests = hold_contests(study, [comparable for comparable in headlines if comparable.ranks])
     chapters = [_chapter(study, dataset, headlines, contests, options) for dataset in study.datasets]
-    ranks = [text for comparable in headlines for text in findings.rank_findings(comparable, _of(contests, comparable))]
-    further = comparable_scores(study.scores, [name for name in BESIDE if name not in {c.metric for c in headlines}])
-    whole = [contest for contest in contests if not contest.baseline]
-    yield Heading(title, 1)
-    yield findings.standing(study)
-    yield Heading("Findings")
-    if not contests:
-        yield "No finished run has a score of its samples, so nothing can be said of quality."
-    yield from _listed(verdicts.CHANGES, verdicts.change_findings(contests))
-    for chapter in chapters:
-        yield from _listed(f"On {chapter.dataset}", _findings(chapter, contests, options))
-    yield from _listed("Across data sets", ranks)
-    yield from _listed("Beware", chain(findings.trouble_findings(study, whole), findings.measure_findings(whole)))
-    main = _section(
-        "Main tables",
-        2,
-        quality.headline_tables(study, [*headlines, *further], whole),
-        quality.best_tables(study, headlines, whole),
-        *(standings.rank_tables(study, comparable, _of(contests, comparable)) for comparable in headlines),
-    )
-    ablations = [_noted(_ablations(chapter, headlines, contests), chapter.study, contests) for chapter in chapters]
-    yield from _section("Ablations", 2, *ablations)
-    yield from _noted(main, study, contests)
-    for chapter in chapters:
-        yield from _noted(_parts(chapter), chapter.study, contests)
-    yield from _section("Trouble", 2, trouble_tables(study, whole))
-    yield from _section("Published figures", 2, _noted(published_tables(study), study, contests))
+    parts = [Heading(title, 1), *_Report(study, headlines, contests, chapters)]
+    return [*parts, Heading("Glossary"), glossary_of(parts)]

@@ -13,6 +13,7 @@ AWKWARD = [
     "[c](d) --e",
     "ಕನ್ನಡ",
 ]
+DATASET = "=<i>d_&%$|ಕ"
 
 
 class Report:
@@ -23,7 +24,7 @@ class Report:
         self.tables = {part.name: part for part in self.parts if isinstance(part, Table)}
         self.pictures = {part.name: part for part in self.parts if isinstance(part, Picture)}
         self.items = [item for part in self.parts if isinstance(part, Findings) for item in part.items]
-        self.findings = " ".join(text for item in self.items for text in (item.text, *item.notes))
+        self.findings = " ".join(text for item in self.items for text in item.texts)
 
     def rows(self, name):
         return [[cell.text for cell in row] for row in self.tables[name].cells]

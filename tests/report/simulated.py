@@ -32,6 +32,7 @@ from bench.store.tables import write_tables
 
 IMAGES = 3200
 """An epoch is 100 updates at batch 32."""
+IN_COLOUR = "cifar10", "celeba"
 
 
 @dataclass(frozen=True)
@@ -151,9 +152,9 @@ def _history(run, end, rows, random):
 
 
 @cache
-def _sheet(number):
+def _sheet(number, colour):
     """Noise, which is the hardest to compress."""
-    pixels = np.random.default_rng(number).integers(256, size=(224, 224), dtype=np.uint8)
+    pixels = np.random.default_rng(number).integers(256, size=(256, 256, 3) if colour else (224, 224), dtype=np.uint8)
     Image.fromarray(pixels).save(buffer := io.BytesIO(), "PNG")
     return buffer.getvalue()
 
@@ -178,7 +179,7 @@ def simulate(folder, runs, lengths=None, history_rows=0, sheets=False):
         if history_rows and record.snapshots:
             pq.write_table(_history(run, max(record.snapshots), history_rows, random), own.history)
         for path in [real_sheet(folder, planned.data_hash), *map(own.sheet, record.snapshots)] if sheets else []:
-            _put(path, _sheet(int(random.integers(256))))
+            _put(path, _sheet(int(random.integers(256)), run.dataset in IN_COLOUR))
     write_tables(folder)
     return folder
 
@@ -191,4 +192,13 @@ def edited(folder, table="results", **columns):
     rows = pd.read_parquet(path := folder / f"{table}.parquet")
     columns = {name: rows.variant.map(own) if isinstance(own, dict) else own for name, own in columns.items()}
     rows.assign(**columns).to_parquet(path)
+    return folder
+
+
+def from_elsewhere(folder, variant):
+    """That variant's run becomes a row without a seed or any training."""
+    unknown = ["seed", "batch_size", "epochs", "d_steps", "g_steps", "images_seen", "train_seconds"]
+    for table in ("results", "scores"):
+        rows = pd.read_parquet(folder / f"{table}.parquet")
+        edited(folder, table, **{name: rows[name].mask(rows.variant == variant) for name in unknown})
     return folder

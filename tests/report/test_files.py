@@ -1,125 +1,32 @@
-"""Whole reports: their files, their page in a browser, and their LaTeX in a compiler."""
+"""Whole reports: their files, their figures, and their LaTeX in a compiler."""
 
 import json
 import re
 import shutil
 import subprocess
 import sys
-import warnings
-from math import nan
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
-from playwright.sync_api import sync_playwright
 from report.reading import AWKWARD, Report
-from report.simulated import Run, seeds, simulate
+from report.simulated import Run, simulate
 from support import cli, run, variant_file
 
 from bench.errors import InputError
+from bench.report.analysis.study import load_results
+from bench.report.build import parts_of, write_parts
 from bench.report.folder import MANIFEST, write_files
+from bench.report.outline import Options
 from bench.report.render.canvas import Canvas, palette
+from bench.report.render.document import Heading
 from bench.report.render.fonts import fonts_for
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-DATASET = "=<i>d_&%$|ಕ"
-SCORES = [[9, 9.5, 9.6, 9.7, 9.8], [100, 101, 102, 103, 104], [20, 21, 22, 23, 24], [30, 31, 32, nan, nan], [nan] * 5]
 
 
 def needs(*programs):
     return pytest.mark.skipif(not all(map(shutil.which, programs)), reason=f"needs {' and '.join(programs)}")
-
-
-@pytest.fixture(scope="module")
-def awkward(tmp_path_factory):
-    """The folder of a report with awkward labels, a winner, and every kind of lost run."""
-    folder = tmp_path_factory.mktemp("awkward")
-    runs = [
-        each for label, scores in zip(AWKWARD, SCORES, strict=True) for each in seeds(label, scores, dataset=DATASET)
-    ]
-    runs.append(Run(AWKWARD[1], 9, dataset=DATASET, error="<img src=x onerror=alert(1)>\n\\input{x}"))
-    runs.append(Run(AWKWARD[4], 9, (500,), dataset=DATASET))
-    with warnings.catch_warnings():
-        warnings.filterwarnings("error", "Glyph")
-        result = cli("report", simulate(folder / "results", runs, sheets=True), "--out", folder / "report")
-    assert all(label in result.output for label in [*AWKWARD, DATASET, str(folder / "report" / "index.html")])
-    return folder / "report"
-
-
-@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
-@pytest.mark.parametrize("width", [1280, 375])
-def test_the_page_stands_alone_fits_the_screen_and_sorts(awkward, width):
-    alone, problems = Path(shutil.copy(awkward / "index.html", "alone.html")).resolve(), []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=CHROMIUM).new_page(viewport={"width": width, "height": 800})
-        page.context.set_offline(True)
-        for event in ("pageerror", "console", "dialog"):
-            page.on(event, lambda problem: problems.append(problem))
-        page.on("request", lambda request: request.url == alone.as_uri() or problems.append(request))
-        page.goto(alone.as_uri())
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-        assert page.evaluate("document.images.length && [...document.images].every((image) => image.naturalWidth)")
-        assert f"{AWKWARD[0]} wins" in page.locator(".findings").first.inner_text()
-        assert page.locator(".findings").first.bounding_box()["y"] < 300
-        table = page.locator("#table-fid-final")
-        assert table.locator("strong").all_inner_texts() == ["9.52 ± 0.31 (n=5)"]
-        # Cells that lost seeds stay behind the whole ones.
-        for order in ([0, 2, 1, 3, 4], [1, 2, 0, 4, 3]):
-            table.get_by_role("button", name=DATASET).click()
-            assert table.locator("td:first-child").all_inner_texts() == [AWKWARD[index] for index in order]
-        assert table.locator("h4").inner_text() == "FID at the end of training"
-        assert page.evaluate(
-            "[...document.querySelectorAll('.rows')].every((box) => box.scrollHeight <= box.clientHeight + 1)"
-        )
-        assert table.locator(".rows").evaluate("(box) => box.scrollWidth <= box.clientWidth + 1")
-        assert {"FID", "Ahead of"} <= set(page.locator("#glossary + dl dt").all_inner_texts())
-        _enlarges_by_keyboard(page)
-        _downloads(page, table, awkward)
-        _marks_and_filters(page, table, width)
-        page.emulate_media(media="print")
-        page.set_viewport_size({"width": 700, "height": 800})
-        page.evaluate("dispatchEvent(new Event('beforeprint'))")
-        assert page.locator("details.section:not([open])").count() == 0
-        assert page.evaluate("document.documentElement.scrollWidth") <= 700
-    assert problems == []
-
-
-def _enlarges_by_keyboard(page):
-    page.locator("main .picture").first.press("Enter")
-    assert page.locator("dialog img").evaluate(
-        "(image) => image.decode().then(() => image.width >= image.naturalWidth)"
-    )
-    page.keyboard.press("Escape")
-    assert not page.locator("dialog").is_visible()
-
-
-def _downloads(page, table, report):
-    with page.expect_download() as csv:
-        table.get_by_role("link", name="CSV").click()
-    assert csv.value.path().read_bytes() == (report / "tables" / csv.value.suggested_filename).read_bytes()
-    with page.expect_download() as png:
-        page.get_by_role("link", name="PNG").first.click()
-    saved, drawn = (
-        Image.open(path).convert("RGB")
-        for path in (png.value.path(), report / "figures" / png.value.suggested_filename)
-    )
-    assert np.array_equal(saved, drawn)
-
-
-def _marks_and_filters(page, table, width):
-    if width < 600:
-        page.get_by_text("Mark and filter").click()
-    page.select_option("#mark", label=AWKWARD[2])
-    assert set(page.locator("tr.marked td:first-child").all_text_contents()) >= {AWKWARD[2]}
-    assert table.locator("tr.marked td:first-child").all_inner_texts() == [AWKWARD[2]]
-    for figure in ("samples", "pareto", "fid-by-time"):
-        assert page.locator(f"[id^=figure-{figure}] path").first.get_attribute("d").startswith("M")
-    page.select_option("[data-filter=Variant]", AWKWARD[1])
-    assert table.locator("tbody tr:visible td:first-child").all_inner_texts() == [AWKWARD[1]]
-    assert "hide 4 of 5 rows" in table.locator(".hint").inner_text()
-    page.select_option("[data-filter=Variant]", "")
 
 
 def test_no_link_leaves_the_page(awkward):
@@ -133,6 +40,20 @@ def test_a_sheet_keeps_every_pixel_at_twice_its_size(awkward):
     figure = np.array(Image.open(next(awkward.glob("figures/samples-*.png"))).convert("L"))
     sheet = np.array(Image.open(next(awkward.parent.glob("results/real/*.png")))).repeat(2, 0).repeat(2, 1)
     assert any(np.array_equal(figure[top : top + 448, 10:458], sheet) for top in range(100))
+
+
+def test_only_a_page_too_large_to_mail_gets_compressed_samples_and_says_so(monkeypatch):
+    study = load_results([folder := simulate("r", [Run("a", dataset="cifar10")], sheets=True)])
+    parts = [part for part in parts_of(study, [folder], Options()) if getattr(part, "name", "").startswith("samples")]
+    pages = {}
+    for most in (12_000_000, 200_000):
+        monkeypatch.setattr("bench.report.render.images.MOST_BYTES", most)
+        write_parts(study, [Heading("title", 1), *parts], Path(str(most)))
+        pages[most] = Path(f"{most}/index.html").read_text("utf-8")
+    assert ["This copy is compressed" in page for page in pages.values()] == [False, True]
+    assert len(pages[200_000]) < 300_000 < len(pages[12_000_000])
+    figure = np.array(Image.open("200000/figures/samples-cifar10-batch-32.png"))
+    assert len(np.unique(figure.reshape(-1, 3), axis=0)) > 100_000
 
 
 def test_conditional_samples_get_a_labelled_row_for_each_class():
@@ -180,7 +101,7 @@ def test_a_real_grid_with_failures_gets_every_figure():
     figures = list(Path("reports/g/figures").glob("*.png"))
     assert {path.stem.partition("-fashion")[0] for path in figures} == {
         *("samples", "samples-over-training", "weights", "losses", "accuracy", "k", "distances"),
-        *("sfd-by-step", "sfd-by-time", "pareto-sfd", "time-by-length"),
+        *("sfd-by-seed", "sfd-by-step", "sfd-by-time", "pareto-sfd", "time-by-length"),
     }
     assert all(np.array(Image.open(path).convert("L")).std() > 5 for path in figures)
     assert all(path.with_suffix(".pdf").read_bytes().startswith(b"%PDF") for path in figures)
@@ -188,10 +109,10 @@ def test_a_real_grid_with_failures_gets_every_figure():
 
 @pytest.mark.usefixtures("in_process")
 def test_a_mixture_is_shown_whole():
-    run(datasets="{name: ring8, limit: 64}", epochs=[1, 2], evaluate="{samples: 50}")
+    run(datasets="{name: ring8, limit: 64}", epochs=[1, 2], evaluate="{samples: 1000}")
     report = Report("results/g")
     main = [name for name, table in report.tables.items() if table.main]
-    assert main == ["hellinger-final", "matched-final", "modes-final", "high-quality-final"]
+    assert main == ["hellinger-final", "modes-covered-final", "matched-final", "modes-final", "high-quality-final"]
     name, _, _, floor, _ = report.rows("hellinger-final")[-1]
     assert name == "real samples"
     assert f"Real samples score {floor}." in report.findings
@@ -221,7 +142,8 @@ def test_a_large_grid_says_which_figures_it_leaves_out(monkeypatch):
     monkeypatch.setattr("bench.report.outline.MOST_DETAILED_ARMS", 1)
     folder = simulate("r", [Run("a"), Run("a", batch_size=64)], history_rows=2)
     short, full = Report(folder), Report(folder, all_figures=True)
-    assert "losses-mnist-batch-32" in full.pictures.keys() - short.pictures.keys()
+    assert {"losses-mnist-batch-32", "accuracy-mnist-batch-64"} <= full.pictures.keys() - short.pictures.keys()
+    assert short.tables.keys() == full.tables.keys()
     assert any(isinstance(part, str) and "--all-figures" in part for part in short.parts)
 
 

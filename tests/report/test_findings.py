@@ -36,6 +36,12 @@ def test_every_claim_and_number_is_in_a_table(seed):
         leader, score = re.search(rf"(\w) (?:wins|ranks first), with (?:FID )?({SCORE})", text).groups()
         assert cells[leader].text == score
         assert re.findall(r"(\w) wins", text) == [name for name, cell in cells.items() if cell.bold]
+    titles = {
+        COLUMNS[work]: name for name, work in re.findall(rf"(\w) wins at equal ({'|'.join(COLUMNS)})", finding.title)
+    }
+    bold = {table.header[index]: row[0].text for row in table.cells for index, cell in enumerate(row) if cell.bold}
+    assert titles.items() <= bold.items()
+    assert ("At equal images" in bold) != finding.title.startswith("No clear winner")
     times = {row[0].text: row[2].numbers for row in report.tables["time-to-target-fid-mnist"].cells}
     reached = {name: own for name, own in times.items() if own[""] is not None}
     assert reached

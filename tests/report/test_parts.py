@@ -5,7 +5,7 @@ import io
 import pandas as pd
 import pytest
 from report.reading import Report
-from report.simulated import Run, edited, seeds, simulate
+from report.simulated import Run, edited, from_elsewhere, seeds, simulate
 
 from bench.errors import InputError
 from bench.report.render.latex import as_latex
@@ -55,10 +55,7 @@ def test_swept_settings_get_columns_of_their_own():
 
 def test_a_row_from_elsewhere_stands_in_the_tables_and_wins_nothing():
     folder = simulate("r", [*seeds("a", range(10, 15)), *seeds("b", range(20, 25)), Run("theirs", scores=(1,))])
-    for table in ("results", "scores"):
-        rows = pd.read_parquet(folder / f"{table}.parquet")
-        unknown = ["seed", "batch_size", "epochs", "d_steps", "g_steps", "images_seen", "train_seconds"]
-        edited(folder, table, **{name: rows[name].mask(rows.variant == "theirs") for name in unknown})
+    from_elsewhere(folder, "theirs")
     report = Report(edited(folder, "scores", fake_samples={"a": 1000, "b": 1000, "theirs": 300}))
     assert report.rows("fid-final")[-1] == ["theirs", "–", "–", "1.00", "–"]
     assert report.rows("scores-mnist")[-1] == ["theirs", "–", "–", "–", "1.00"]

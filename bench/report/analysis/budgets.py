@@ -77,6 +77,8 @@ class Budgets:
     target: float | None
     reaching: dict[Arm, Reaching]
     """Empty without a target. One evaluation to a run shows no time to a target, so there is then none by default."""
+    asked: bool
+    """Whether the user chose the times."""
 
     @classmethod
     def of(cls, timed: TimedCurves, seconds: Sequence[float] = (), target: float | None = None) -> "Budgets":
@@ -89,9 +91,10 @@ class Budgets:
         if target is None and any(len(curve.values) > 1 for curves in timed.arms.values() for curve in curves):
             target = _default_target(timed)
         if target is None:
-            return cls(timed, at, None, {})
+            return cls(timed, at, None, {}, bool(seconds))
         sign = timed.comparable.sign
-        return cls(timed, at, target, {arm: Reaching.of(curves, target, sign) for arm, curves in timed.arms.items()})
+        reaching = {arm: Reaching.of(curves, target, sign) for arm, curves in timed.arms.items()}
+        return cls(timed, at, target, reaching, bool(seconds))
 
     def first(self, arms: Collection[Arm]) -> Arm | None:
         """The one that had met the target at a time when each other is known not to have."""

@@ -12,8 +12,11 @@ from bench.store.protocol import metric_title
 
 RANKING = [metric for metric in METRICS.values() if metric.ranks]
 ON_MIXTURES = [name for metric in RANKING if "points" in metric.applies_to for name in metric.gives]
-BESIDE = [*(name for name in ON_MIXTURES if BETTER.get(name) == "higher"), "class_accuracy", "intra_fid"]
+BESIDE = ["class_accuracy", "intra_fid", "modes_covered"]
 """The scores that get a main table without ranking anything. FID alone hides a generator that ignores its label."""
+COUNTS_OF_MODES = [name for name in ON_MIXTURES if BETTER.get(name) == "higher"]
+"""Likewise, since papers give them."""
+MIXTURES = "ring8", "grid25"
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,11 @@ class ComparableScores:
     @property
     def sign(self) -> int:
         return sign_of(self.metric)
+
+    @property
+    def ranks(self) -> bool:
+        """Counts of modes cannot order the generators of a mixture: they reward noise, or one sharp mode."""
+        return self.metric != "matched" and not (self.metric == "modes" and self.scores.dataset.isin(MIXTURES).any())
 
     @property
     def heading(self) -> str:
@@ -46,7 +54,7 @@ class ComparableScores:
             text += f" against {', '.join(real) or f'{first.real_samples:,.0f}'} {split} images"
         if pd.notna(first.features):
             one = self.scores.weights.nunique() == 1
-            text += f", weights {first.weights[:8]}" if one else ", each data set with its own classifier"
+            text += f", feature weights {first.weights[:8]}" if one else ", each data set with its own classifier"
         return text + f", revision {first.revision:.0f}" * int(first.revision > 1)
 
     def on(self, dataset: str) -> "ComparableScores":
@@ -112,7 +120,7 @@ def _headlines(scores: pd.DataFrame) -> list[str]:
 
 
 def headline_scores(study: LoadedResults) -> list[ComparableScores]:
-    """The scores on which variants are ranked."""
+    """The scores that lead a report. Variants are ranked on those that allow it."""
     scores = study.scores
     chosen = pd.Series(False, scores.index)
     for dataset, own in scores.groupby("dataset_arm"):

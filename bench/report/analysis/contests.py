@@ -50,6 +50,9 @@ def _curves(scores: pd.DataFrame, rows: pd.DataFrame) -> dict[str, list[ScoreCur
 
 
 def _rivals(comparable: ComparableScores, rows: pd.DataFrame, tested: bool) -> Rivals:
+    rows = rows[
+        [*RUN, "batch_size", "unit", "size", "status", "d_steps", "value", "bar", *(work.value for work in Work)]
+    ]
     arms = {name: seeds for (name,), seeds in tally(rows, ["variant_arm"], "value").items()}
     finished = rows[rows.value.notna()]
     rows = rows[rows.value.notna() | (rows.status == "diverged")]

@@ -3,10 +3,11 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from bench.report.analysis.contests import Contest
-from bench.report.analysis.settings import settings_of, shown
+from bench.report.analysis.settings import settings_by_arm, shown
 from bench.report.analysis.study import LoadedResults
 from bench.report.analysis.wording import listed
 from bench.report.analysis.work import TOLERANCE, Work
@@ -19,20 +20,32 @@ COUNTS = {
 }
 TITLES = {"d_norm": "discriminator norm", "latent": "noise size", "noise": "noise kind", "addons": "add-ons"}
 """These come first; other settings go by their keys."""
+TRIALS = "tuning trials"
 MOST_VALUES, MOST_NAMES = 3, 2
 
 
-def _against(title: str, ours: Any, theirs: Mapping[str, Any], show: Callable[[Any], str]) -> Iterator[str]:
+@dataclass(frozen=True)
+class Inequality:
+    title: str
+    values: str
+    """Such as "5 against 1 (nsgan)"."""
+
+    @property
+    def is_major(self) -> bool:
+        return self.title in (*COUNTS.values(), TRIALS, *TITLES.values())
+
+
+def _against(title: str, ours: Any, theirs: Mapping[str, Any], show: Callable[[Any], str]) -> Iterator[Inequality]:
     groups = defaultdict(list)
     for name, value in theirs.items():
         groups[show(value)].append(name)
     if len(groups) > MOST_VALUES:
         numeric = all(isinstance(value, int | float) for value in theirs.values())
         span = f"{show(min(theirs.values()))} to {show(max(theirs.values()))}" if numeric else "other values"
-        yield f"{title} {show(ours)} against {span} ({len(theirs)} rivals)"
+        yield Inequality(title, f"{show(ours)} against {span} ({len(theirs)} rivals)")
     elif groups:
         others = [f"{value} ({listed(names, MOST_NAMES)})" for value, names in groups.items()]
-        yield f"{title} {show(ours)} against {listed(others)}"
+        yield Inequality(title, f"{show(ours)} against {listed(others)}")
 
 
 def _trials(study: LoadedResults, contest: Contest) -> dict[str, int | None]:
@@ -44,7 +57,7 @@ def _trials(study: LoadedResults, contest: Contest) -> dict[str, int | None]:
     return {name: counts.get(name) if name in tuned else 0 for name in contest.verdict.places}
 
 
-def inequalities(study: LoadedResults, contest: Contest) -> Iterator[str]:
+def inequalities(study: LoadedResults, contest: Contest) -> Iterator[Inequality]:
     """Each as the subject's value against those of the rivals that have another."""
     subject = contest.subject
     rivals = [name for name in contest.verdict.places if name != subject]
@@ -56,8 +69,8 @@ def inequalities(study: LoadedResults, contest: Contest) -> Iterator[str]:
             yield from _against(title, own, others, "{:,.0f}".format)
     trials = _trials(study, contest)
     unequal = {name: trials[name] for name in rivals if trials[name] != trials[subject]}
-    yield from _against("tuning trials", trials[subject], unequal, lambda n: "unknown" if n is None else str(n))
-    settings = {name: settings_of(rows)[0] for name, rows in contest.rows.groupby("variant_arm")}
+    yield from _against(TRIALS, trials[subject], unequal, lambda n: "unknown" if n is None else str(n))
+    settings = settings_by_arm(contest.rows)
     ours = settings[subject]
     for key in (key for key in dict.fromkeys([*TITLES, *ours]) if key in ours and key != "execution"):
         theirs = {name: settings[name].get(key, ours[key]) for name in rivals}

@@ -67,6 +67,10 @@ class Outcome:
         first = set(self.verdict.firsts)
         return [check for check in self.checks if check.verdict and first.isdisjoint(check.verdict.firsts)]
 
+    @property
+    def unchecked(self) -> list[Check]:
+        return [check for check in self.checks if check.verdict is None]
+
 
 def _equal(rivals: Rivals) -> dict[Work, float]:
     ends = {work: rivals.ends[work] for work in (rivals.work, *rivals.curves) if rivals.ends[work]}

@@ -1,6 +1,7 @@
 """Each run's score as training goes on, and what the seeds of an arm come to at a given step or time."""
 
 import math
+import statistics
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ import pandas as pd
 
 from bench.report.analysis.comparable import ComparableScores
 from bench.report.analysis.seeds import Seeds
-from bench.report.analysis.study import LoadedResults, keys_of
+from bench.report.analysis.study import LoadedResults, keys_of, tuples_of
 from bench.report.analysis.timing import contended, timed_note
 from bench.report.analysis.work import Work
 
@@ -42,11 +43,13 @@ def curves_of(scores: pd.DataFrame, results: pd.DataFrame) -> dict[Arm, list[Sco
     An evaluation's time is the median over its arm's seeds: they do the same work, and differ by the machine's noise.
     """
     run = ["variant_arm", "batch_size", "run_id"]
+    results = results[[*run, "unit", "size", "status", "d_steps"]]
+    scores = scores[[*run, "d_steps", *(work.value for work in Work), "value"]]
     clocked = set(results.run_id[results.unit == "seconds"])
     scores = scores.assign(stop=scores.d_steps.mask(scores.run_id.isin(clocked), scores.groupby(run).d_steps.rank()))
     scores = scores.assign(train_seconds=scores.groupby([*run[:2], "stop"]).train_seconds.transform("median"))
     points: dict[tuple, list[tuple]] = defaultdict(list)
-    for row in scores[[*run, "stop", *(work.value for work in Work), "value"]].itertuples(index=False, name=None):
+    for row in tuples_of(scores, [*run, "stop", *(work.value for work in Work), "value"]):
         points[row[:3]].append(row[3:])
     scored = {key[:2] for key in points}
     finished = set(keys_of(results[results.status == "ok"], run[:2]))
@@ -76,7 +79,7 @@ def progress(arms: dict[Arm, list[ScoreCurve]], sign: int) -> pd.DataFrame:
             diverged = sum(curve.diverged_at <= step and step not in curve.stops for curve in seed_curves)
             if (median := Seeds(values, diverged).median(sign)) is not None:
                 rows.append(
-                    (variant, batch_size, *map(np.median, (g_steps, seconds)), median, min(values), max(values))
+                    (variant, batch_size, *map(statistics.median, (g_steps, seconds)), median, min(values), max(values))
                 )
     return pd.DataFrame(rows, columns=["variant_arm", "batch_size", "g_steps", "train_seconds", "y", "low", "high"])
 

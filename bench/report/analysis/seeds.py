@@ -1,6 +1,7 @@
 """The seeds of one cell: their values, and how many were lost."""
 
 import math
+import statistics
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,7 +27,9 @@ class Seeds:
 
     @property
     def deviation(self) -> float | None:
-        return float(np.std(self.values, ddof=1)) if len(self.values) > 1 else None
+        if (mean := self.mean) is None or len(self.values) < 2:
+            return None
+        return math.sqrt(math.fsum((value - mean) ** 2 for value in self.values) / (len(self.values) - 1))
 
     def losses(self, sign: int = 1) -> np.ndarray:
         """Lower is better, and diverged is worst. `sign` is -1 for a score of which more is better."""
@@ -34,7 +37,7 @@ class Seeds:
 
     def median(self, sign: int = 1) -> float | None:
         """With the diverged seeds as the worst; None if they are half or more."""
-        return sign * float(np.median(self.losses(sign))) if len(self.values) > self.diverged else None
+        return sign * statistics.median(self.losses(sign).tolist()) if len(self.values) > self.diverged else None
 
 
 def tally(rows: pd.DataFrame, keys: Sequence[str], column: str) -> dict[tuple, Seeds]:

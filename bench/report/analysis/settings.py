@@ -17,14 +17,20 @@ OF_CRITIC = {"d_norm", "d_steps", "d_lr", "augment"}
 
 def settings_of(rows: pd.DataFrame) -> list[Settings]:
     """Without those of a discriminator that a variant does not have."""
-    finished = rows[rows.status == "ok"]
-    lacking = set(finished.variant_arm[~(finished.d_parameters > 0)])
+    sizes = keys_of(rows, ["variant_arm", "status", "d_parameters"])
+    lacking = {arm for arm, status, size in sizes if status == "ok" and (pd.isna(size) or not size)}
     found = []
     for arm, architecture, text in keys_of(rows, ["variant_arm", "architecture", "settings"]):
         settings = {"architecture": architecture, **json.loads(text)}
         settings |= {key: value for key, value in UNUSED.items() if key not in settings}
         found.append({key: value for key, value in settings.items() if arm not in lacking or key not in OF_CRITIC})
     return found
+
+
+def settings_by_arm(rows: pd.DataFrame) -> dict[str, Settings]:
+    """Of rows with one data set and batch size, where an arm has one set of them."""
+    arms = keys_of(rows, ["variant_arm", "architecture", "settings"])
+    return {arm: settings for (arm, *_), settings in reversed(list(zip(arms, settings_of(rows), strict=True)))}
 
 
 def varying(arms: Iterable[Settings]) -> list[str]:

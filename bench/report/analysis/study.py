@@ -24,6 +24,8 @@ CELL = ["dataset_arm", *ROW]
 """Rows that agree in these differ in their seed alone."""
 PROTOCOL = ["features", "weights", "reference", "samples", "revision"]
 SCORE = [*RUN, "d_steps", "metric", *PROTOCOL]
+CHANCES = {"ada_p": "ADA", "apa_p": "APA"}
+"""The history's columns in which an add-on logs how likely it is to act."""
 
 
 @dataclass(frozen=True)
@@ -83,9 +85,14 @@ def last_finished(results: pd.DataFrame) -> pd.DataFrame:
     return finished.drop_duplicates(RUN, keep="last").sort_index()
 
 
+def tuples_of(rows: pd.DataFrame, columns: Sequence[str]) -> list[tuple]:
+    """Several times as quick as `itertuples`."""
+    return list(zip(*(rows[column].tolist() for column in columns), strict=True))
+
+
 def keys_of(rows: pd.DataFrame, columns: list[str]) -> list[tuple]:
     """The distinct values of these columns, in order."""
-    return list(dict.fromkeys(rows[columns].itertuples(index=False, name=None)))
+    return list(dict.fromkeys(tuples_of(rows, columns)))
 
 
 def _describe_rows(results: pd.DataFrame) -> pd.DataFrame:
@@ -151,6 +158,11 @@ def first_of(frame: pd.DataFrame, keys: list[str], *before: pd.Series) -> pd.Dat
     return frame.loc[order.index].drop_duplicates(keys).sort_index()
 
 
+def _compact(frame: pd.DataFrame) -> pd.DataFrame:
+    """With its texts in one block of objects, a wide frame is sliced several times as quickly."""
+    return frame.astype({name: object for name, kind in frame.dtypes.items() if kind == "str"}).copy()
+
+
 def _once(results: pd.DataFrame, scores: pd.DataFrame, history: pd.DataFrame) -> LoadedResults:
     """A run that two folders share is one seed, not two; its outcome in one outranks a failure in the other."""
     row = [*RUN, "trial", "length"]
@@ -179,8 +191,8 @@ def _frames(path: Path, found: Results, superseded: bool) -> list[pd.DataFrame]:
     """
     tables = found.together() if superseded else found.current
     frames = [
-        table.to_pandas().reindex(columns=[*schema.names, GRID]).assign(folder=str(path), path=str(path))
-        for table, schema in zip(tables, (RESULTS, SCORES, HISTORY), strict=True)
+        table.to_pandas().reindex(columns=[*names, GRID]).assign(folder=str(path), path=str(path))
+        for table, names in zip(tables, (RESULTS.names, SCORES.names, [*HISTORY.names, *CHANCES]), strict=True)
     ]
     if not superseded:
         return frames
@@ -231,11 +243,12 @@ def load_results(folders: Sequence[Path], superseded: bool = False, only: Sequen
     # Versions of the training code show only in the run ids. One seed under two of them is not two seeds.
     _tell_apart(frames, "variant_arm", ["dataset_arm", "batch_size", "seed", "trial"], ["run_id"])
     results["baseline"] = _baselines(results)
-    trials = _once(*(frame[frame.role == "trial"] for frame in frames))
+    frames = _compact(results), _compact(scores), history
+    searched = results.role.eq("trial").any()
     return replace(
         _once(*(frame[frame.role != "trial"] for frame in frames)),
         waiting=sum(each.cells - len(each.current.results) for each in found.values()),
-        search=None if trials.results.empty else trials,
+        search=_once(*(frame[frame.role == "trial"] for frame in frames)) if searched else None,
         unscored=sum(each.unscored for each in found.values()),
         outside=first_of(outside, [*ARM, "metric", *PROTOCOL]),
         notices=(*notices, *_disagreements(scores)),

@@ -5,6 +5,8 @@ import pandas as pd
 from bench.report.analysis.study import ROW, keys_of
 from bench.report.analysis.wording import sentences
 
+COMPETED = "Other processes competed for the device during some runs († in tables)."
+
 
 def contended(timings: pd.DataFrame, columns: list[str]) -> set[tuple]:
     """The values of these columns for which some run had to share its device with other processes."""
@@ -12,5 +14,4 @@ def contended(timings: pd.DataFrame, columns: list[str]) -> set[tuple]:
 
 
 def timed_note(conditions: str, timings: pd.DataFrame) -> str:
-    shared = "Other processes competed for the device during some runs († in tables)."
-    return sentences(f"Timed on {conditions}.", shared if contended(timings, ROW) else "")
+    return sentences(f"Timed on {conditions}.", COMPETED if contended(timings, ROW) else "")

@@ -46,6 +46,11 @@ def over_seeds(seeds: Seeds, count: bool = True, bold: bool = False) -> Cell:
     return Cell(text + (f" ({', '.join(notes)})" if notes else ""), numbers, bold, bool(seeds.diverged))
 
 
+def single(value: float | None) -> Cell:
+    """A score without seeds, in a column of means."""
+    return Cell(MISSING) if value is None else Cell(rounded(value), {"mean": value})
+
+
 def reading_cell(reading: Reading, failed: int = 0, bold: bool = False) -> Cell:
     cell = over_seeds(replace(reading.seeds, failed=failed), bold=bold)
     numbers = {**cell.numbers, "interpolated": int(reading.interpolated)}

@@ -26,6 +26,10 @@ def plain(text: str) -> str:
 class Heading:
     text: str
     level: int = 2
+    folded: bool = False
+    """The page shows what follows only on request."""
+    dataset: str | None = None
+    """The one data set that the section is about."""
 
 
 @dataclass(frozen=True)
@@ -33,12 +37,26 @@ class Finding:
     text: str
     notes: Sequence[str] = ()
     """What a reader must know before quoting it."""
+    title: str = ""
+    """The answer in one line."""
+    gist: str = ""
+    """Of the notes. It stays in sight where the page folds them."""
+
+    @property
+    def texts(self) -> list[str]:
+        return list(filter(None, [self.title, self.text, *self.notes]))
 
 
 @dataclass(frozen=True)
 class Findings:
     topic: str
     items: Sequence[Finding]
+    warning: bool = False
+
+
+@dataclass(frozen=True)
+class Glossary:
+    meanings: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -51,6 +69,8 @@ class Cell:
     """Some seeds diverged, so it sorts after the cells that have all theirs."""
     bold_means: str = "winner"
     """The name of the column in which CSV says so."""
+    variant: str | None = None
+    """Whose number it is, if not the row's."""
 
     @property
     def order(self) -> float | None:
@@ -107,7 +127,7 @@ class Table:
     @property
     def full_caption(self) -> str:
         lost = any(cell.partial for row in self.cells for cell in row)
-        return sentences(self.caption, "“3 of 5” means that two seeds diverged and are not in the mean." * lost)
+        return sentences(self.caption, "“3 of 5” would mean that two seeds diverged and are not in the mean." * lost)
 
     @property
     def numeric(self) -> list[bool]:
@@ -130,7 +150,7 @@ class Picture:
         return f"figures/{self.name}.{suffix}"
 
 
-Part = Heading | Findings | Table | Picture | str
+Part = Heading | Findings | Glossary | Table | Picture | str
 
 
 def with_file_names(parts: Iterable[Part]) -> list[Part]:

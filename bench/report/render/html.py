@@ -1,20 +1,20 @@
 """A report as one page that needs no other file and no network."""
 
 import base64
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from bench.report.render.cells import ROW_TITLES
-from bench.report.render.document import Findings, Heading, Part, Picture, Table, plain
-from bench.report.render.glossary import terms_in, title_of
+from bench.report.render.document import Findings, Heading, Part, Table, plain
+from bench.report.render.glossary import pattern_of, terms_of, title_of
+from bench.report.render.images import Drawn
 
-FOLDED = {"Quality", "Tuning", "Time", "Training"}
-"""The sections of a data set that start closed."""
-AXES = {"Data", *ROW_TITLES}
-TYPES = {"webp": "image/webp", "png": "image/png", "csv": "text/csv", "tex": "text/plain", "md": "text/plain"}
+AXES = {"Data", "Seed", *ROW_TITLES}
+MOST_OPEN_VERDICTS = 2
+"""Of more, the page shows only the gist of their notes at first."""
 
 
 @dataclass
@@ -23,10 +23,6 @@ class Section:
     anchor: str
     parts: list[Part] = field(default_factory=list)
     sections: list["Section"] = field(default_factory=list)
-
-    @property
-    def folded(self) -> bool:
-        return self.heading.level == 3 and self.heading.text in FOLDED
 
 
 def _nested(parts: Sequence[Part]) -> Section:
@@ -42,40 +38,47 @@ def _nested(parts: Sequence[Part]) -> Section:
     return path[0]
 
 
-def _terms(part: Part) -> dict[str, str]:
-    match part:
-        case Findings(_, items):
-            return terms_in(" ".join(text for item in items for text in (item.text, *item.notes)))
-        case Table():
-            texts = {cell.text for row in part.cells for cell in row[1:] if not cell.numbers or "†" in cell.text}
-            return terms_in(" ".join([part.full_caption, *part.header, *texts]))
-        case Picture():
-            return terms_in(part.caption)
-    return {}
+def _address(content: bytes, kind: str) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def as_html(parts: Sequence[Part], files: Mapping[str, bytes], variants: Sequence[str] = ()) -> str:
-    """`files` holds the tables' files, and each picture's image for the page with its marks, by path."""
+def _axes(table: Table) -> set[str]:
+    return AXES | set(table.field_rows[0])
 
-    def embedded(path: str) -> str:
-        return f"data:{TYPES[path.rpartition('.')[2]]};base64,{base64.b64encode(files[path]).decode()}"
 
-    terms = {id(part): _terms(part) for part in parts}
-    glossary = {term: meaning for own in terms.values() for term, meaning in own.items()}
+def _constants(table: Table) -> dict[int, str]:
+    """By column, the axes that have one value in all rows. The page names them once, above the table."""
+    shown, axes = table.spread, _axes(table)
+    columns = {i: {row[i].text for row in shown.cells} for i, title in enumerate(shown.header) if i and title in axes}
+    return {i: own.pop() for i, own in columns.items() if len(own) == 1 and shown.header[i] != ROW_TITLES[0]}
+
+
+@cache
+def _template() -> Template:
     loader = PackageLoader("bench.report.render", "page")
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.filters |= {
         "plain": plain,
-        "embedded": embedded,
+        "address": _address,
         "title_of": title_of,
         "kind": lambda part: type(part).__name__,
-        "terms": lambda part: terms[id(part)],
-        "parsed": lambda path: json.loads(files[path]),
-        "axes": lambda table: AXES | set(table.field_rows[0]),
+        "terms": lambda part: "|".join(terms_of(part)),
+        "pattern": pattern_of,
+        "axes": _axes,
+        "constants": _constants,
     }
-    return environment.get_template("index.html").render(
+    return environment.get_template("index.html")
+
+
+def as_html(
+    parts: Sequence[Part], files: Mapping[str, bytes], figures: Mapping[str, Drawn], variants: Sequence[str]
+) -> str:
+    """`files` holds the tables' files by path, and `figures` the pictures by name."""
+    verdicts = sum(bool(item.notes) for part in parts if isinstance(part, Findings) for item in part.items)
+    return _template().render(
         page=_nested(parts),
         files=files,
+        figures=figures,
         variants={name: index for index, name in enumerate(variants)},
-        glossary=dict(sorted(glossary.items(), key=lambda item: item[0].lower())),
+        few_verdicts=verdicts <= MOST_OPEN_VERDICTS,
     )

@@ -23,17 +23,20 @@ def joined(lines: list[np.ndarray]) -> np.ndarray:
     return np.concatenate([part for line in lines for part in (line, np.full((1, 2), np.nan))]).T
 
 
-def fit_axis(ax: Axes, name: str, values: np.ndarray, logarithmic: bool | None = None, zero: bool = False) -> Axis:
+def fit_axis(
+    ax: Axes, name: str, values: np.ndarray, logarithmic: bool | None = None, zero: bool = False, ticks: int = 8
+) -> Axis:
     """Limits that hold all the values. By default the scale is logarithmic if they span a wide range.
 
-    `zero` makes a linear scale start there.
+    `zero` makes a linear scale start there. A logarithmic one gets up to about so many `ticks`.
     """
     low, high = float(np.nanmin(values)), float(np.nanmax(values))
     axis: Axis = getattr(ax, f"{name}axis")
     if low > 0 and (high > LOGARITHMIC_SPAN * low if logarithmic is None else logarithmic):
         pad = max((high / low) ** 0.05, 1.1)
         ax.set(**{f"{name}scale": "log", f"{name}lim": (low / pad, high * pad)})
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,), numticks=8))
+        marks = next((own for own in ((1, 2, 5), (1, 3)) if len(own) * math.log10(high / low) < ticks), (1,))
+        axis.set_major_locator(LogLocator(subs=marks, numticks=8))
         axis.set_minor_locator(NullLocator())
         axis.set_major_formatter(FuncFormatter(tick_text))
     else:

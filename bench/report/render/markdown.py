@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from itertools import chain
 
 from rich.cells import cell_len
 
-from bench.report.render.document import Findings, Heading, Part, Picture, Table, plain
+from bench.report.render.document import Finding, Findings, Glossary, Heading, Part, Picture, Table, plain
+from bench.report.render.glossary import title_of
 
 
 def escape(text: str) -> str:
@@ -30,13 +30,23 @@ def _table(table: Table) -> str:
     return "\n".join([escape(table.full_caption), "", *lines, *(["", *notes] if notes else [])])
 
 
+def _finding(item: Finding) -> str:
+    title = f"**{escape(item.title)}.** " if item.title else ""
+    return "\n".join([f"- {title}{escape(item.text)}", *(f"  - {escape(note)}" for note in item.notes)])
+
+
+def _titled(part: Part) -> str:
+    return f"#### {escape(title_of(part))}\n\n{_part(part)}" if isinstance(part, Table | Picture) else _part(part)
+
+
 def _part(part: Part) -> str:
     match part:
         case Heading(text, level):
             return f"{'#' * level} {escape(text)}"
         case Findings(topic, items):
-            lines = [[f"- {escape(item.text)}", *(f"  - {escape(note)}" for note in item.notes)] for item in items]
-            return "\n".join([f"### {escape(topic)}", "", *chain(*lines)])
+            return "\n".join([f"### {escape(topic)}", "", *map(_finding, items)])
+        case Glossary(meanings):
+            return "\n".join(f"- **{escape(term)}**: {escape(meaning)}" for term, meaning in meanings.items())
         case Picture():
             return f"![{part.name}]({part.path('png')})\n\n{escape(part.caption)}"
         case Table():
@@ -44,8 +54,8 @@ def _part(part: Part) -> str:
     return escape(part)
 
 
-def markdown(parts: Iterable[Part]) -> str:
-    return "\n\n".join(map(_part, parts)) + "\n"
+def markdown(parts: Iterable[Part], titles: bool = False) -> str:
+    return "\n\n".join(map(_titled if titles else _part, parts)) + "\n"
 
 
 def terminal(table: Table) -> str:

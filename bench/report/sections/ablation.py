@@ -6,23 +6,21 @@ from dataclasses import replace
 
 from bench.report.analysis.comparable import ComparableScores
 from bench.report.analysis.contests import Contest
-from bench.report.analysis.settings import Settings, settings_of, shown, varying
+from bench.report.analysis.settings import settings_by_arm, shown, varying
 from bench.report.analysis.statistics import LEVEL, change_margin
+from bench.report.analysis.study import LoadedResults
 from bench.report.analysis.timing import contended
 from bench.report.analysis.wording import sentences
 from bench.report.analysis.work import Work
-from bench.report.render.cells import LEGEND, MISSING, ROW_TITLES, marked, over_seeds, pivot, rounded
+from bench.report.render.cells import LEGEND, MISSING, ROW_TITLES, marked, over_seeds, pivot, rounded, single
 from bench.report.render.document import Cell, Table
 from bench.report.sections.verdicts import budget_note
 
 
-def _settings(contest: Contest, name: str | None) -> Settings:
-    return settings_of(contest.rows[contest.rows.variant_arm == name])[0]
-
-
 def _addition(contest: Contest, swept: Sequence[str]) -> str:
     """Such as "ada + lecam, lecam.weight 0.1". Of an add-on's own settings, only those that the grid varies."""
-    ours, base = _settings(contest, contest.subject), _settings(contest, contest.baseline)
+    settings = settings_by_arm(contest.rows)
+    ours, base = settings[contest.subject], settings[str(contest.baseline)]
     keys = [key for key in ours if (ours[key] != base[key] if key in base else key in swept)]
     texts = [f"{key} {shown(ours[key])}" for key in keys if key != "addons"]
     added = [name for name in ours["addons"] if name not in base["addons"]]
@@ -32,7 +30,7 @@ def _addition(contest: Contest, swept: Sequence[str]) -> str:
 
 def _columns(contests: Sequence[Contest]) -> list[str]:
     """By what was added, so that several bases share a column; by the arm's name where that would not tell it."""
-    swept = varying(_settings(contest, contest.subject) for contest in contests)
+    swept = varying(settings_by_arm(contest.rows)[contest.subject] for contest in contests)
     titles = [
         _addition(contest, swept)
         if contest.rows.objective.nunique() == 1 or contest.rows.variant.nunique() == 1
@@ -76,22 +74,26 @@ def _change(contest: Contest) -> Cell:
     numbers |= {"adjusted p": verdict.lead.adjusted if verdict.lead else None, "added time": _added_time(contest)}
     text += "" if (time := numbers["added time"]) is None else f"; time {time:+.0%}"
     cell = Cell(text, numbers, bold=bool(verdict.winner), partial=bool(ours.diverged), bold_means="significant")
+    cell = replace(cell, variant=contest.subject)
     return marked(cell, time is not None and bool(contended(contest.rows, ["variant_arm"])))
 
 
-def ablation_tables(comparable: ComparableScores, contests: Sequence[Contest]) -> Iterator[Table]:
+def ablation_tables(study: LoadedResults, comparable: ComparableScores, contests: Sequence[Contest]) -> Iterator[Table]:
     """Of one data set's contests with a baseline."""
     if not contests:
         return
     dataset, cells = contests[0].dataset, dict[tuple, Cell]()
     for contest, column in zip(contests, _columns(contests), strict=True):
         row = contest.baseline, contest.batch_size, contest.length
-        cells[*row, "Baseline's score"] = over_seeds(contest.arms[str(contest.baseline)])
+        cells[*row, "Score"] = over_seeds(contest.arms[str(contest.baseline)])
         cells[*row, column] = _change(contest)
+    for outside in comparable.outside(study).itertuples():
+        cells[outside.variant_arm, MISSING, MISSING, "Score"] = single(outside.value)
     caption = sentences(
         f"Ablation on {dataset}. {comparable.heading}: {comparable.protocol}.",
         LEGEND,
-        f"Each further cell is the change of that mean against the row's baseline, with Welch's {1 - LEVEL:.0%}",
+        "“Score” is that of the row's variant, the baseline. Each further cell is the change of that mean,",
+        f"with Welch's {1 - LEVEL:.0%}",
         "interval, and the added training time for each real image.",
         "Bold: better or worse than the baseline by an exact rank test, corrected for the report's comparisons.",
         "The intervals are not corrected.",

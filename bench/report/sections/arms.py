@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from bench.report.analysis.contests import Contest
+from bench.report.analysis.inequalities import COUNTS, TITLES
 from bench.report.analysis.settings import OF_CRITIC, UNUSED, settings_of, shown, spelled_out, varying
 from bench.report.analysis.study import LoadedResults, keys_of
 from bench.report.analysis.wording import counted, listed, sentences
+from bench.report.analysis.work import TOLERANCE
 from bench.report.render.cells import whole
 from bench.report.render.document import Cell, Table
 from bench.report.sections.chapter import Chapter, section
@@ -16,9 +18,11 @@ from bench.report.sections.chapter import Chapter, section
 
 def departures_of(rows: pd.DataFrame) -> dict[str, str]:
     """By arm, how it departs from its paper; with the data set and the batch size where it depends on those."""
-    found = {}
-    for name, own in rows.dropna(subset="departures").groupby("variant_arm", sort=False):
-        cases = {key[1:]: json.loads(key[0]) for key in keys_of(own, ["departures", "dataset_arm", "batch_size"])}
+    found, arms = {}, dict[str, dict[tuple, list[str]]]()
+    for name, text, *case in keys_of(rows, ["variant_arm", "departures", "dataset_arm", "batch_size"]):
+        if pd.notna(text):
+            arms.setdefault(name, {})[tuple(case)] = json.loads(text)
+    for name, cases in arms.items():
         several = len({size for _, size in cases}) > 1
         places: dict[str, list[str]] = {}
         for (dataset, size), phrases in cases.items():
@@ -61,15 +65,20 @@ def differences_note(rows: pd.DataFrame) -> str:
     if rows.variant_arm.nunique() < 2:
         return ""
     keys = [key for _, arms in rows.groupby("dataset_arm", sort=False) for key in varying(settings_of(arms))]
+    for column in ("g_parameters", "d_parameters"):
+        counts = rows[rows[column] > 0].groupby("dataset_arm")[column]
+        keys += [COUNTS[column]] * bool((counts.max() > (1 + TOLERANCE) * counts.min()).any())
     if not keys:
-        return "The arms share all the settings that they have in common."
-    return f"Besides their objective, the arms differ in {listed(list(dict.fromkeys(keys)))}."
+        return "The variants agree in all the settings that they have in common."
+    return (
+        f"Besides their loss, the variants differ in {listed([TITLES.get(key, key) for key in dict.fromkeys(keys)])}."
+    )
 
 
 def tuning_note(study: LoadedResults, rows: pd.DataFrame) -> str:
     """Which of the rows' arms were tuned, and with what budget."""
     search = ["dataset_arm", "batch_size", "variant_arm"]
-    tuned = keys_of(rows[rows.role == "winner"], search)
+    tuned = [key[1:] for key in keys_of(rows, ["role", *search]) if key[0] == "winner"]
     if not tuned:
         return ""
     trials = study.search.results.groupby(search).trial.nunique() if study.search else {}
@@ -77,20 +86,21 @@ def tuning_note(study: LoadedResults, rows: pd.DataFrame) -> str:
     for key in tuned:
         budgets.setdefault(trials.get(key), {})[key[-1]] = None
     texts = [
-        f"{listed(list(names))} ({counted(count, 'trial') + ' each' if count else 'budget unknown'})"
+        f"{listed(list(names))} ({counted(count, 'trial') + ' each' if count else 'number of trials unknown'})"
         for count, names in budgets.items()
     ]
     return sentences(
         f"Tuned by random search for each data set and batch size, then run on fresh seeds: {'; '.join(texts)}.",
-        "The other arms were not tuned." if rows.role.isna().any() else "",
+        "The other variants were not tuned." if rows.role.isna().any() else "",
     )
 
 
-@section("Quality", 22)
+@section("Settings", 30, folded=True)
 def settings_tables(chapter: Chapter) -> Iterator[Table]:
     study, dataset = chapter.study, chapter.dataset
     arms: dict[str, pd.DataFrame] = {}
-    for name, rows in study.results.groupby("variant_arm", sort=False):
+    columns = ["variant_arm", "batch_size", "status", "architecture", "settings", "g_parameters", "d_parameters"]
+    for name, rows in study.results[columns].groupby("variant_arm", sort=False):
         split = rows.settings.nunique() > 1
         arms |= {f"{name}, batch {size}": part for size, part in rows.groupby("batch_size")} if split else {name: rows}
     if not arms:
@@ -111,5 +121,5 @@ def settings_tables(chapter: Chapter) -> Iterator[Table]:
     equal = spelled_out(
         {key: every[key] for key in common if key not in differing and every[key] not in (None, UNUSED.get(key))}
     )
-    caption = f"Settings that differ between the arms on {dataset}. All have: {equal}."
+    caption = f"Settings that differ between the variants on {dataset}. All have: {equal}."
     yield Table(f"settings-{dataset}", caption, ["Variant", *differing, "Own settings", "G weights", "D weights"], body)

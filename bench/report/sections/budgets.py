@@ -1,12 +1,13 @@
-"""Tables of the scores under each budget, at equal times, and of the time to a target."""
+"""The scores under each budget and at equal times, and the time to a target."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from bench.report.analysis.budgets import Budgets, duration
 from bench.report.analysis.contests import Contest
 from bench.report.analysis.score_curves import Arm
-from bench.report.analysis.wording import sentences
+from bench.report.analysis.statistics import Verdict
+from bench.report.analysis.wording import listed, sentences
 from bench.report.analysis.work import Work
 from bench.report.render.cells import (
     INTERPOLATED,
@@ -21,10 +22,13 @@ from bench.report.render.cells import (
     rounded,
     whole,
 )
-from bench.report.render.document import Cell, Part, Table
+from bench.report.render.document import Cell, Finding, Findings, Part, Picture, Table
+from bench.report.render.dots import Dots, Panel
 from bench.report.sections.chapter import Chapter, section
-from bench.report.sections.curves import timed_figures
+from bench.report.sections.curves import step_figures, timed_figures
+from bench.report.sections.findings import time_findings
 
+UNITS = {Work.IMAGES: "real images", Work.UPDATES: "generator updates", Work.TIME: "of training"}
 AMOUNTS = {
     Work.IMAGES: ("Images", "At equal images"),
     Work.UPDATES: ("Updates", "At equal updates"),
@@ -43,7 +47,39 @@ def _under(contest: Contest, work: Work, name: str) -> tuple[float | None, Cell]
     return check.amount, reading_cell(check.readings[name], contest.arms[name].failed, bold)
 
 
-@section("Quality", 19)
+def _panels(contest: Contest) -> Iterator[Panel]:
+    def title(amounts: Mapping[Work, float], verdict: Verdict) -> str:
+        at = listed([f"{work.amount(amount)} {UNITS[work]}" for work, amount in amounts.items()])
+        return f"At {at}" + f": {verdict.winner} wins" * bool(verdict.winner)
+
+    yield Panel(title(contest.equal, contest.verdict), contest.arms)
+    for check in contest.checks:
+        if check.verdict and check.amount is not None:
+            seeds = {name: reading.seeds for name, reading in check.readings.items()}
+            between = frozenset(name for name, reading in check.readings.items() if reading.interpolated)
+            yield Panel(title({check.work: check.amount}, check.verdict), seeds, between)
+        else:
+            yield Panel(f"Not checked at equal {check.work.title}", {})
+
+
+def seed_figures(chapter: Chapter) -> Iterator[Picture]:
+    for comparable, contests in chapter.contests.items():
+        for contest in contests:
+            if len(contest.verdict.places) < 2 or contest.batch_size not in chapter.batches:
+                continue
+            panels, floor = list(_panels(contest)), comparable.floor(chapter.dataset)
+            caption = sentences(
+                f"{comparable.heading}, on {chapter.dataset} at batch {contest.batch_size}: {comparable.protocol}.",
+                f"Each dot is one seed. The first panel is at the end of training, after {contest.length}.",
+                "The others stop all runs at the most that every variant reached." * (len(panels) > 1),
+                "Hollow dots are interpolated between two evaluations." * any(each.interpolated for each in panels),
+                "The dashed line is the score of real samples." * (floor is not None),
+            )
+            dots = Dots(list(contest.verdict.places), panels, comparable.heading, floor)
+            yield Picture(f"{comparable.metric}-by-seed-{chapter.dataset}-batch-{contest.batch_size}", caption, dots)
+
+
+@section("Quality against cost", 17)
 def budget_tables(chapter: Chapter) -> Iterator[Table]:
     for comparable, contests in chapter.contests.items():
         cells: dict[tuple, Cell] = {}
@@ -113,9 +149,21 @@ def target_table(budgets: Budgets) -> Table:
 
 
 @section("Quality against cost", 18)
-def quality_for_time(chapter: Chapter) -> Iterator[Part]:
+def curve_figures(chapter: Chapter) -> Iterator[Part]:
+    for comparable in chapter.contests:
+        yield from step_figures(chapter, comparable)
     for budgets in chapter.budgets:
-        yield from timed_figures(budgets.timed)
+        yield from timed_figures(chapter, budgets.timed)
+
+
+@section("Scores at equal time", 19, folded=True)
+def timed_tables(chapter: Chapter) -> Iterator[Part]:
+    contests = [contest for own in chapter.contests.values() for contest in own]
+    twins = {(twin, contest.batch_size) for contest in contests for twin in contest.twins}
+    void = all(contest.verdict.is_void for contest in contests)
+    for budgets in chapter.budgets:
+        if not void and (texts := list(time_findings(budgets, twins, len(chapter.budgets) > 1))):
+            yield Findings("By training time", list(map(Finding, texts)))
         if budgets.at:
             yield equal_time_table(budgets)
         if budgets.reaching:

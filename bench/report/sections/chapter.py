@@ -20,17 +20,29 @@ class Chapter:
     budgets: list[Budgets]
     batches: dict[int, LoadedResults]
     """The batch sizes that get figures of their own."""
+    brief: bool
+    """In a large report, which leaves out the figures that are least often needed."""
 
 
 Maker = Callable[[Chapter], Iterable[Part]]
-SECTIONS: list[tuple[int, str, Maker]] = []
 
 
-def section(heading: str, order: int) -> Callable[[Maker], Maker]:
-    """Sections come in rising order, and neighbours with one heading share it."""
+@dataclass(frozen=True)
+class Section:
+    heading: str
+    order: int
+    folded: bool
+    make: Maker
+
+
+SECTIONS: list[Section] = []
+
+
+def section(heading: str, order: int, folded: bool = False) -> Callable[[Maker], Maker]:
+    """Sections come in rising order, and neighbours with one heading share it. The page folds the details away."""
 
     def register(make: Maker) -> Maker:
-        SECTIONS.append((order, heading, make))
+        SECTIONS.append(Section(heading, order, folded, make))
         return make
 
     return register

@@ -26,7 +26,7 @@ def _split_runs(study: LoadedResults) -> pd.DataFrame:
     return runs.assign(outcome=outcome, split=step.fillna(step.groupby(runs.batch_size).transform("median")))
 
 
-@section("Training", 61)
+@section("Losses and diagnostics", 61, folded=True)
 def collapse_tables(chapter: Chapter) -> Iterator[Table]:
     """As Table 4 of the SFGAN paper."""
     study, dataset = chapter.study, chapter.dataset
@@ -38,7 +38,8 @@ def collapse_tables(chapter: Chapter) -> Iterator[Table]:
     means = checks.groupby([*run, checks.g_steps >= checks.split])[list(DISTANCES)].mean().to_dict("index")
     sides = {False: "before", True: "after"} if runs.split.notna().any() else {False: "mean"}
     rows: list[list[Cell | str]] = []
-    for (variant, batch_size, outcome), group in runs.groupby(["variant_arm", "batch_size", "outcome"], sort=False):
+    cell = ["variant_arm", "batch_size", "outcome"]
+    for (variant, batch_size, outcome), group in runs[[*cell, "split", "run_id"]].groupby(cell, sort=False):
         row: list[Cell | str] = [variant, whole(batch_size), outcome, whole(len(group))]
         row += [whole(group.split.median())] if len(sides) > 1 else []
         run_ids = group.run_id.tolist()
@@ -69,7 +70,7 @@ def _correlations(values: np.ndarray) -> np.ndarray:
     return (ranks[..., :1] * ranks[..., 1:]).sum(-2)
 
 
-@section("Training", 62)
+@section("Losses and diagnostics", 62, folded=True)
 def signal_tables(chapter: Chapter) -> Iterator[Table]:
     """The detector reads SFD, so its verdicts would favour SFD. The classifier's do not."""
     study, dataset = chapter.study, chapter.dataset

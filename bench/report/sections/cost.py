@@ -25,7 +25,7 @@ def sampling_cells(rows: pd.DataFrame) -> dict[tuple, Cell]:
     return cells
 
 
-@section("Time", 52)
+@section("Time and speed", 52, folded=True)
 def sampling_tables(chapter: Chapter) -> Iterator[Table]:
     study, dataset = chapter.study, chapter.dataset
     for conditions, rows in study.timings.merge(study.final[ROW].drop_duplicates()).groupby("conditions", sort=False):
@@ -38,7 +38,7 @@ def sampling_tables(chapter: Chapter) -> Iterator[Table]:
             yield pivot(f"sampling-{dataset}", caption, ROW_TITLES, cells)
 
 
-@section("Time", 51)
+@section("Time and speed", 51, folded=True)
 def time_tables(chapter: Chapter) -> Iterator[Table]:
     study, dataset = chapter.study, chapter.dataset
     failed = study.results[study.results.status == "failed"]

@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 from bench.report.analysis.comparable import ComparableScores
 from bench.report.analysis.score_curves import TimedCurves, curves_of, progress
 from bench.report.analysis.statistics import pareto_front
-from bench.report.analysis.study import LoadedResults
 from bench.report.analysis.timing import timed_note
 from bench.report.analysis.wording import sentences
 from bench.report.render.canvas import NEUTRAL, Canvas, Look
@@ -30,8 +29,10 @@ def by_batch(points: pd.DataFrame) -> pd.DataFrame:
     return points.assign(panel=[f"batch {size}" for size in points.batch_size])
 
 
-def step_figures(study: LoadedResults, comparable: ComparableScores, dataset: str) -> Iterator[Picture]:
-    if not (points := progress(curves_of(comparable.once, study.results), comparable.sign)).empty:
+def step_figures(chapter: Chapter, comparable: ComparableScores) -> Iterator[Picture]:
+    dataset, rows = chapter.dataset, chapter.study.results
+    curves = curves_of(comparable.once, rows[rows.batch_size.isin(chapter.batches)])
+    if not (points := progress(curves, comparable.sign)).empty:
         caption = f"{comparable.heading}, against generator updates on {dataset}: {comparable.protocol}. {MEDIANS}"
         lines = Lines(by_batch(points.assign(x=points.g_steps)), ("generator updates", comparable.title))
         yield Picture(f"{comparable.metric}-by-step-{dataset}", caption, lines)
@@ -67,10 +68,14 @@ def _draw_pareto(points: pd.DataFrame, scale_title: str, sign: int, canvas: Canv
     return figure
 
 
-def timed_figures(timed: TimedCurves) -> Iterator[Picture]:
+def timed_figures(chapter: Chapter, timed: TimedCurves) -> Iterator[Picture]:
     comparable, dataset = timed.comparable, timed.dataset
     if (points := progress(timed.arms, comparable.sign)).empty:
         return
+    caption = f"{comparable.heading}, against training time on {dataset}: {comparable.protocol}. {MEDIANS}"
+    if not (shown := points[points.batch_size.isin(chapter.batches)]).empty:
+        lines = Lines(by_batch(shown.assign(x=shown.train_seconds)), (SECONDS, comparable.title), x_logarithmic=None)
+        yield Picture(f"{comparable.metric}-by-time-{dataset}", sentences(caption, timed.note), lines)
     caption = sentences(
         f"Quality against cost on {dataset}. {comparable.heading}: {comparable.protocol}.",
         "Each point is a variant's median over seeds at one batch size, at the end of training or at an evaluation",
@@ -78,21 +83,20 @@ def timed_figures(timed: TimedCurves) -> Iterator[Picture]:
     )
     draw = partial(_draw_pareto, points, comparable.title, comparable.sign)
     yield Picture(f"pareto-{comparable.metric}-{dataset}", sentences(caption, timed.note), draw)
-    caption = f"{comparable.heading}, against training time on {dataset}: {comparable.protocol}. {MEDIANS}"
-    lines = Lines(by_batch(points.assign(x=points.train_seconds)), (SECONDS, comparable.title), x_logarithmic=None)
-    yield Picture(f"{comparable.metric}-by-time-{dataset}", sentences(caption, timed.note), lines)
 
 
-@section("Time", 50)
+@section("Time and speed", 50, folded=True)
 def time_figures(chapter: Chapter) -> Iterator[Picture]:
-    """Against each axis that the grid sweeps; a grid that sweeps neither gets the one against batch size."""
+    """Against each axis that the grid sweeps."""
     study, dataset = chapter.study, chapter.dataset
+    if chapter.brief:
+        return
     finished = study.timings[(study.timings.status == "ok") & (study.timings.unit != "seconds")]
     for (conditions, unit), rows in finished.groupby(["conditions", "unit"], sort=False):
         cells = rows.groupby(["variant_arm", "batch_size", "size", "length"], sort=False).train_seconds
         points = cells.agg(y="mean", low="min", high="max").reset_index()
         note = sentences("Mean and range of the finished seeds.", timed_note(conditions, rows))
-        if points.batch_size.nunique() > 1 or points["size"].nunique() == 1:
+        if points.batch_size.nunique() > 1:
             longest = points[points["size"] == points.groupby(["variant_arm", "batch_size"])["size"].transform("max")]
             longest = longest.assign(x=longest.batch_size, panel=longest.length)
             lines = Lines(longest, ("batch size", SECONDS), x_ticks=True, x_logarithmic=True, y_from_zero=True)

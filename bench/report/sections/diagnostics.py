@@ -24,7 +24,7 @@ def _cells(rows: pd.DataFrame, titles: dict[str, str]) -> dict[tuple, Cell]:
     }
 
 
-@section("Training", 63)
+@section("Losses and diagnostics", 63, folded=True)
 def accuracy_tables(chapter: Chapter) -> Iterator[Table]:
     """One for each revision of the measure. A run that was lost has none, and counts in all."""
     study, dataset = chapter.study, chapter.dataset
@@ -42,7 +42,7 @@ def accuracy_tables(chapter: Chapter) -> Iterator[Table]:
         yield pivot(f"accuracy-{dataset}", caption, ROW_TITLES, _cells(own, ACCURACIES))
 
 
-@section("Training", 64)
+@section("Losses and diagnostics", 64, folded=True)
 def dynamics_tables(chapter: Chapter) -> Iterator[Table]:
     study, dataset = chapter.study, chapter.dataset
     row = [*RUN, "length"]

@@ -7,19 +7,66 @@ from bench.report.analysis.budgets import Budgets
 from bench.report.analysis.comparable import ComparableScores
 from bench.report.analysis.contests import Contest
 from bench.report.analysis.score_curves import Arm
-from bench.report.analysis.study import LoadedResults, keys_of
+from bench.report.analysis.study import RUN, LoadedResults, keys_of
+from bench.report.analysis.timing import COMPETED
 from bench.report.analysis.wording import counted, listed, sentences
 from bench.report.analysis.work import Work
 from bench.report.render.cells import rounded
+from bench.report.render.document import Finding
+from bench.report.render.glossary import terms_in
+from bench.report.sections.arms import differences_note, tuning_note
 from bench.report.sections.standings import ranks_across
 from bench.report.sections.trouble import troubles
 from bench.report.sections.verdicts import MOST_NAMES
 
+UNTUNED = (
+    "No variant was tuned here. Each has its defaults or the grid's settings, which may suit some better than others."
+)
+OUTCOMES = {"failed": "failed", "diverged": "diverged", "ok": "finished"}
+"""A run with several lengths has the first of these that any of them has."""
 
-def standing(study: LoadedResults) -> str:
-    counts = {**study.results.status.value_counts(), "still waiting": study.waiting}
-    counts["tuning trials"] = len(study.search.results) if study.search else 0
-    return f"Rows: {', '.join(f'{count:,} {status}' for status, count in counts.items() if count)}."
+
+def overview(study: LoadedResults) -> str:
+    rows = study.results
+    runs = rows.sort_values("status", key=lambda own: own.map(list(OUTCOMES).index)).drop_duplicates(RUN)
+    counts = [f"{count:,} {OUTCOMES[status]}" for status, count in runs.status.value_counts().items()]
+    outcome = f"all {OUTCOMES[runs.status.iloc[0]]}" if len(counts) == 1 and len(runs) > 1 else listed(counts)
+    seeds = runs.groupby(["dataset_arm", "variant_arm", "batch_size"]).size()
+    span = f"{seeds.min()} to " * bool(seeds.nunique() > 1) + counted(seeds.max(), "seed")
+    trials = len(study.search.results) if study.search else 0
+    return sentences(
+        f"{counted(len(study.variants), 'variant')} trained on {listed(study.datasets, MOST_NAMES)}.",
+        f"{counted(len(runs), 'run')}, with {span} for each variant: {outcome}." if len(runs) else "",
+        f"Tuning took {counted(trials, 'further run')}." if trials else "",
+        "The grid is not finished." if study.waiting else "",
+    )
+
+
+def reading_aid(ranking: Sequence[ComparableScores]) -> str:
+    titles = list(dict.fromkeys(comparable.title for comparable in ranking))
+    return sentences(
+        f"The score is {' or '.join(titles)}.",
+        *terms_in(" ".join(titles)).values(),
+        "Scores are means over training seeds; ± is their standard deviation, and n their number.",
+        "A variant “wins” if a test over the seeds puts it ahead of every rival.",
+        "One that only “ranks first” may lead by chance.",
+    )
+
+
+def unranked_finding(study: LoadedResults) -> Finding:
+    """Of one mixture whose runs lack the distance to it."""
+    return Finding(
+        "Ranking the generators of a mixture takes their distance to it, which some or all of these runs lack. "
+        "The tables give counts of modes, and none of those can rank: “matched” and “high quality” put one sharp mode "
+        "above all modes slightly blurred, and noise does well in “modes”. Read them together, beside the samples.",
+        list(filter(None, [differences_note(study.results), "Running the grid again adds the distance."])),
+        "These results cannot rank the variants",
+    )
+
+
+def tuning_findings(study: LoadedResults) -> Iterator[str]:
+    if len(study.variants) > 1 or study.search:
+        yield tuning_note(study, study.results) or UNTUNED
 
 
 def _best_at(budgets: Budgets, arms: Collection[Arm]) -> Iterator[str]:
@@ -34,8 +81,8 @@ def _best_at(budgets: Budgets, arms: Collection[Arm]) -> Iterator[str]:
             yield f"{score} at {Work.TIME.amount(limit)} ({best[0]} at batch {best[1]}{among})"
 
 
-def time_findings(budgets: Budgets, twins: Collection[Arm], asked: bool, say_which: bool) -> Iterator[str]:
-    """Each verdict has its own check at equal time, so the best scores are given across batch sizes, or if `asked`.
+def time_findings(budgets: Budgets, twins: Collection[Arm], say_which: bool) -> Iterator[str]:
+    """Each verdict has its own check at equal time, so the best scores are given across batch sizes, or if asked for.
 
     `say_which` adds the protocol and the conditions, where a data set has several.
     """
@@ -43,7 +90,7 @@ def time_findings(budgets: Budgets, twins: Collection[Arm], asked: bool, say_whi
     if len(arms := [arm for arm in timed.arms if arm not in twins]) < 2:
         return
     texts = []
-    if (asked or len({size for _, size in arms}) > 1) and (bests := list(_best_at(budgets, arms))):
+    if (budgets.asked or len({size for _, size in arms}) > 1) and (bests := list(_best_at(budgets, arms))):
         texts.append(f"At equal training time, the best mean {comparable.title} is {listed(bests)}.")
     if first := budgets.first(arms):
         seconds = rounded(budgets.reaching[first].by.median() or 0)
@@ -56,7 +103,7 @@ def time_findings(budgets: Budgets, twins: Collection[Arm], asked: bool, say_whi
             *texts,
             "This is not tested.",
             f"Scored with {comparable.protocol}." if say_which else "",
-            timed.note if say_which or timed.contended else "",
+            timed.note if say_which else COMPETED if timed.contended else "",
         )
 
 
@@ -79,14 +126,22 @@ def rank_findings(comparable: ComparableScores, contests: Sequence[Contest]) -> 
         )
 
 
-def measure_findings(contests: Sequence[Contest]) -> Iterator[str]:
-    """What the scores of earlier releases cannot show."""
-    if names := list({contest.dataset: None for contest in contests if contest.comparable.metric == "matched"}):
+def gap_findings(contests: Sequence[Contest]) -> Iterator[str]:
+    """What weakens a check, or rules it out."""
+    gaps: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for contest in contests:
+        for check in (check for check in contest.unchecked if check.amount is not None):
+            remedy = "every: ..." if Work.TIME in (check.work, contest.work) else "equal_budgets: true"
+            gaps[check.work.title, remedy][contest.dataset] = None
+    for (work, remedy), datasets in gaps.items():
         yield (
-            f"Some runs on {listed(names, MOST_NAMES)} lack the distance to the true mixture, so all are ranked by "
-            "the matched share. That puts one sharp mode above all modes slightly blurred. "
-            "Running the grid again adds the distance."
+            f"On {listed(list(datasets), MOST_NAMES)}, variants differ in {work}, and not every comparison has "
+            f"evaluations at an equal amount. The order there may be another. In the grid, evaluate: {{{remedy}}} "
+            "adds them."
         )
+    timed = [each for each in contests if len(each.verdict.places) > 1 and each.rows.contended.eq(True).any()]
+    if names := list({contest.dataset: None for contest in timed}):
+        yield f"Other processes competed with some runs on {listed(names, MOST_NAMES)}, so their times may be too long."
     known = {contest.dataset for contest in contests if contest.rows.untrained.notna().any()}
     if names := list({contest.dataset: None for contest in contests if contest.dataset not in known}):
         yield f"Runs on {listed(names, MOST_NAMES)} have no untrained score, so any that hardly learnt go unflagged."
@@ -102,14 +157,14 @@ def trouble_findings(study: LoadedResults, contests: Sequence[Contest]) -> Itera
     if study.search:
         trials, search = study.search.results, ["variant_arm", "dataset_arm", "batch_size"]
         if failed := (trials.status == "failed").sum():
-            yield f"{counted(failed, 'tuning trial')} failed, which leaves the budgets unequal."
+            yield f"{counted(failed, 'tuning trial')} failed, so the variants were not tuned equally."
         rerun = set(keys_of(study.results, search))
         if names := ["{} on {} at batch {}".format(*key) for key in keys_of(trials, search) if key not in rerun]:
             yield f"No tuned winner has run for {listed(names, MOST_NAMES)}, so the main tables lack them."
     if study.waiting:
-        yield f"The grid is not finished: {counted(study.waiting, 'row')} to come, so all of this may change."
+        yield f"The grid is not finished: {counted(study.waiting, 'result')} to come, so all of this may change."
     if study.unscored:
-        yield f"A score is still to come for {counted(study.unscored, 'finished row')}, which the means lack."
+        yield f"A score is still to come for {counted(study.unscored, 'finished result')}, which the means lack."
     if failed := (study.results.status.eq("ok") & study.results.error.notna()).sum():
-        yield f"A score failed for {counted(failed, 'finished row')}, which the means lack; see the column `error`."
+        yield f"A score failed for {counted(failed, 'result')}, which the means lack; results.parquet says why."
     yield from (f"{notice}." for notice in study.notices)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bench.report.analysis.comparable import comparable_scores
+from bench.report.analysis.comparable import MIXTURES, comparable_scores
 from bench.report.analysis.seeds import tally
 from bench.report.analysis.settings import settings_of
 from bench.report.analysis.study import CELL, LoadedResults
@@ -30,7 +30,6 @@ FID_CAPTION = (
     "10,000 test images. Kim et al. (the SFGAN paper, Table 5) state no sample count or reference."
 )
 
-MIXTURES = "ring8", "grid25"
 VEEGAN, PACGAN = "Srivastava et al. 2017", "Lin et al. 2018"
 MODES: dict[tuple[str, str], tuple[tuple[float, float], ...]] = {
     ("GAN", VEEGAN): ((1, 99.3), (3.3, 0.5)),
@@ -64,7 +63,7 @@ RECIPES_CAPTION = (
 )
 
 
-def _recipe_tables(study: LoadedResults) -> Iterator[Table]:
+def recipe_tables(study: LoadedResults) -> Iterator[Table]:
     scores = study.scores[(study.scores.dataset == "cifar10") & (study.scores.reference == "train")]
     scores = scores[(scores.weights == STANDARD_WEIGHTS) & (scores.features == "inception")]
     scores = scores[(scores.fake_samples == RECIPE_SAMPLES) & (scores.real_samples == RECIPE_SAMPLES)]
@@ -78,7 +77,7 @@ def _recipe_tables(study: LoadedResults) -> Iterator[Table]:
                 rows.append([name, whole(size), length, *ours, number(recipe[0], "g"), *recipe[1:]])
     if rows:
         header = [*ROW_TITLES, "FID at the end", "Best FID", "Published FID", "Published length", "Published by"]
-        yield Table("published-recipes", sentences(RECIPES_CAPTION, LEGEND), header, rows)
+        yield Table("published-recipes", sentences(RECIPES_CAPTION, LEGEND), header, rows, main=True)
 
 
 def _cell(score: tuple[float, float] | None) -> Cell | str:
@@ -109,4 +108,4 @@ def _modes_tables(datasets: set[str]) -> Iterator[Table]:
 def published_tables(study: LoadedResults) -> list[Table]:
     """For those of the study's data sets that have any."""
     datasets = set(study.results.dataset)
-    return [*_recipe_tables(study), *_fid_tables(datasets), *_modes_tables(datasets)]
+    return [*_fid_tables(datasets), *_modes_tables(datasets)]

@@ -11,7 +11,7 @@ from bench.report.analysis.seeds import tally
 from bench.report.analysis.statistics import seeds_needed
 from bench.report.analysis.study import ROW, LoadedResults
 from bench.report.analysis.wording import sentences
-from bench.report.render.cells import LEGEND, MISSING, ROW_TITLES, over_seeds, pivot, rounded, whole
+from bench.report.render.cells import LEGEND, MISSING, ROW_TITLES, over_seeds, pivot, single, whole
 from bench.report.render.document import Cell, Table
 from bench.report.sections.arms import differences_note, tuning_note
 from bench.report.sections.chapter import Chapter, section
@@ -65,22 +65,17 @@ def _by_dataset(name: str, caption: str, rows: pd.DataFrame, cells: dict[tuple, 
     return replace(table, header=[*table.header, *titles], rows=body)
 
 
-def _single(value: float | None) -> Cell:
-    """A score without seeds, in a column of means."""
-    return Cell(MISSING) if value is None else Cell(rounded(value), {"mean": value})
-
-
 def _outside_rows(study: LoadedResults, comparable: ComparableScores, table: Table) -> Iterator[list[Cell | str]]:
     for name, own in comparable.outside(study).groupby("variant_arm", sort=False):
         values = dict(zip(own.dataset_arm, own.value, strict=True))
-        yield [name, MISSING, MISSING, *(_single(values.get(title)) for title in table.header[len(ROW_TITLES) :])]
+        yield [name, MISSING, MISSING, *(single(values.get(title)) for title in table.header[len(ROW_TITLES) :])]
 
 
 def _real_rows(comparable: ComparableScores, table: Table) -> Iterator[list[Cell | str]]:
     """On a mixture, where the score of real samples is the best that a generator can have."""
     floors = [comparable.floor(dataset) for dataset in table.header[len(ROW_TITLES) :]]
     if comparable.metric in ON_MIXTURES and any(floor is not None for floor in floors):
-        yield [REAL, MISSING, MISSING, *map(_single, floors)]
+        yield [REAL, MISSING, MISSING, *map(single, floors)]
 
 
 def _verdict_note(contests: Sequence[Contest]) -> str:
@@ -89,7 +84,7 @@ def _verdict_note(contests: Sequence[Contest]) -> str:
         return "Bold: ahead of every other variant at that batch size, by an exact rank test corrected over the report."
     if any(lead.adjusted is not None for lead in leads):
         return "The seeds support no winner."
-    return f"Too few seeds to tell a winner: that takes {seeds_needed()} for each variant." if leads else ""
+    return f"Too few seeds to tell a winner: that needs {seeds_needed()} for each variant." if leads else ""
 
 
 def headline_tables(
@@ -107,6 +102,7 @@ def headline_tables(
             f"{comparable.heading}, at the end of training: {comparable.protocol}.",
             LEGEND,
             CAVEATS.get(comparable.metric, ""),
+            "It does not rank the variants." * (not comparable.ranks),
             budget_note(held),
             _verdict_note(held),
             differences_note(rows),
@@ -139,7 +135,7 @@ def best_tables(
         yield _by_dataset(f"{comparable.metric}-best", caption, rows, cells)
 
 
-@section("Quality", 21)
+@section("Tests and all scores", 21, folded=True)
 def metric_tables(chapter: Chapter) -> Iterator[Table]:
     """Every metric at every length; a table for each sample count and reference."""
     study, dataset = chapter.study, chapter.dataset
@@ -155,7 +151,7 @@ def metric_tables(chapter: Chapter) -> Iterator[Table]:
                 cells |= {(*key, UPDATES): cell for key, cell in _updates(rows, ROW).items()}
                 cells |= {(*key, title): over_seeds(seeds) for key, seeds in tally(rows, ROW, "value").items()}
                 for row in comparable.outside(study).itertuples():
-                    cells[row.variant_arm, MISSING, MISSING, title] = _single(row.value)
+                    cells[row.variant_arm, MISSING, MISSING, title] = single(row.value)
                 notes.setdefault(comparable.protocol, []).append(title)
         if cells:
             protocols = (f"{', '.join(titles)}: {text}." for text, titles in notes.items())

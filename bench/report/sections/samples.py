@@ -23,12 +23,13 @@ from bench.store.plan import real_sheet
 from bench.store.record import Histogram
 from bench.store.run_folder import RunFolder
 
-WHICH = "the lowest seed among those that got furthest, whatever its score"
-STAGES, MOST_ROWS = 6, 8
+WHICH = "Each variant is shown by its first seed among those that trained longest, whatever its score."
+NO_SAMPLES = "These results came without their runs' folders, which hold the samples."
+STAGES, FEW_STAGES, MOST_ROWS = 5, 3, 9
 LARGEST_SHEET = 1024
 LONGEST_CLASS = 20
-SAMPLES_WIDTH, STAGES_WIDTH, FIGURE_WIDTH = 450, 165, 1450
-"""In pixels, about: of a sheet beside the real one, of one in a row of stages, and of a figure."""
+SAMPLES_WIDTH, FIGURE_WIDTH = 450, 1050
+"""In pixels, about: of a sheet beside the real one, and of a figure. One in a row of stages has half of the first."""
 MOST_LARGE = 12
 """Beyond so many sheets, they are drawn at half that width."""
 GAP = 10 / DPI
@@ -84,7 +85,7 @@ def _read_sheet(path: Path, corner: bool) -> np.ndarray:
 def _drawn_width(path: Path, corner: bool, about: int) -> int:
     """In pixels: a whole multiple of the sheet's own, so that none is blurred or drawn wider than its neighbour."""
     width = _read_sheet(path, corner).shape[1]
-    return width * max(1, round(about / width))
+    return width * max(1, int(about / width + 0.25))
 
 
 def _on_pixel(inches: float) -> float:
@@ -123,7 +124,7 @@ def _subject(study: LoadedResults) -> tuple[str, str]:
     """The figures' name and what they show. Only mixtures have `high_quality`."""
     if study.history.high_quality.notna().any() or study.scores.metric.eq("high_quality").any():
         return "mixture", "Generated points (in colour) over the real mixture (grey)"
-    return "samples", "Samples from fixed noise"
+    return "samples", "Generated images"
 
 
 def _tiled(name: str, caption: str, tiles: list[Tile]) -> Picture:
@@ -149,7 +150,7 @@ def sample_figures(study: LoadedResults, dataset: str, batch_size: int) -> Itera
     for label, path, run_id in keys_of(study.outside, ["variant_arm", "path", "run_id"]):
         tiles += [(label, sheet) for sheet in [RunFolder.of(Path(path), run_id).sheet(0)] if sheet.exists()]
     after = f", after {runs[0].length}" if len(lengths) == 1 else ""
-    caption = f"{subject} on {dataset}, batch {batch_size}{after}. Each is {WHICH}."
+    caption = f"{subject} on {dataset}, batch {batch_size}{after}. {WHICH}"
     by_class = [tile for tile in tiles if _classes(tile[1])]
     mixed = [tile for tile in tiles if tile not in by_class]
     if any(title != "real" for title, _ in mixed) or (mixed and by_class[0][0] != "real"):
@@ -169,20 +170,22 @@ def _draw_weights(histograms: dict[str, Histogram], canvas: Canvas) -> Figure:
     return figure
 
 
-def stage_figures(study: LoadedResults, dataset: str, batch_size: int) -> Iterator[Picture]:
+def stage_figures(study: LoadedResults, dataset: str, batch_size: int, brief: bool) -> Iterator[Picture]:
     """Of a study with that one batch size."""
     rows: list[tuple[str, list[Tile]]] = []
+    count, about = (FEW_STAGES, SAMPLES_WIDTH // 4) if brief else (STAGES, SAMPLES_WIDTH // 2)
     for run in _shown_runs(study):
         snapshots = run.folder.read().snapshots
         stops = [stop for stop in sorted(snapshots) if stop <= run.d_steps and run.folder.sheet(stop).exists()]
         if len(stops) > 1:
-            spread = [stops[index] for index in np.unique(np.linspace(0, len(stops) - 1, STAGES).round().astype(int))]
+            spread = [stops[index] for index in np.unique(np.linspace(0, len(stops) - 1, count).round().astype(int))]
             tiles = [(counted(snapshots[stop].g_steps, "update"), run.folder.sheet(stop)) for stop in spread]
             rows.append((f"{run.variant}, seed {run.seed}", tiles))
     name, subject = _subject(study)
     for start in range(0, len(rows), MOST_ROWS):
-        caption = f"{subject} on {dataset}, batch {batch_size}, by generator updates. Each row is {WHICH}."
-        draw = partial(_draw_tiles, rows[start : start + MOST_ROWS], STAGES_WIDTH, name == "samples")
+        caption = f"{subject} on {dataset}, batch {batch_size}, from the same noise as training goes on."
+        caption += f" {WHICH}"
+        draw = partial(_draw_tiles, rows[start : start + MOST_ROWS], about, name == "samples")
         yield Picture(f"{name}-over-training-{dataset}-batch-{batch_size}", caption, draw)
 
 
@@ -194,7 +197,7 @@ def weight_figures(study: LoadedResults, dataset: str, batch_size: int) -> Itera
     for start in range(0, len(histograms), MOST_PANELS):
         caption = (
             f"The discriminator's kernels and matrices at the end of training {where}, without the largest 0.1%. "
-            f"Each is {WHICH}. Clipping piles weights up at its limits, which a gradient penalty does not have."
+            f"{WHICH} Clipping piles weights up at its limits, which a gradient penalty does not have."
         )
         draw = partial(_draw_weights, dict(list(histograms.items())[start : start + MOST_PANELS]))
         yield Picture(f"weights-{dataset}-batch-{batch_size}", caption, draw)
@@ -202,13 +205,18 @@ def weight_figures(study: LoadedResults, dataset: str, batch_size: int) -> Itera
 
 @section("Samples", 10)
 def samples(chapter: Chapter) -> Iterator[Part]:
+    figures = [each for size, own in chapter.batches.items() for each in sample_figures(own, chapter.dataset, size)]
+    yield from figures or [NO_SAMPLES] * bool(chapter.study.results.status.eq("ok").any())
+
+
+@section("Samples during training", 12, folded=True)
+def stages(chapter: Chapter) -> Iterator[Part]:
     for size, study in chapter.batches.items():
-        yield from sample_figures(study, chapter.dataset, size)
+        yield from stage_figures(study, chapter.dataset, size, chapter.brief)
 
 
-@section("Training", 60)
+@section("Losses and diagnostics", 60, folded=True)
 def over_training(chapter: Chapter) -> Iterator[Part]:
     for size, study in chapter.batches.items():
-        yield from history_figures(study, chapter.dataset, size)
-        yield from stage_figures(study, chapter.dataset, size)
-        yield from weight_figures(study, chapter.dataset, size)
+        yield from history_figures(study, chapter.dataset, size, chapter.brief)
+        yield from () if chapter.brief else weight_figures(study, chapter.dataset, size)

@@ -16,7 +16,6 @@ from bench.report.render.cells import LEGEND, MISSING, ROW_TITLES, number, over_
 from bench.report.render.document import Cell, Part, Table
 from bench.report.sections.arms import tuning_note
 from bench.report.sections.chapter import Chapter, section
-from bench.report.sections.curves import step_figures
 from bench.report.sections.verdicts import budget_note
 
 MOST_PAIRS = 45
@@ -67,7 +66,7 @@ def standings_table(comparable: ComparableScores, contests: Sequence[Contest]) -
     """Of one data set."""
     dataset = contests[0].dataset
     caption = sentences(
-        f"Standings on {dataset}. {comparable.heading}: {comparable.protocol}.",
+        f"Ranking on {dataset}. {comparable.heading}: {comparable.protocol}.",
         "Variants are numbered by the mean rank of their seeds; diverged seeds rank worst, there and in the median.",
         LEGEND,
         f"The interval is Student's, for that mean. “Ahead of” lists the numbers that a variant beats by {TEST}.",
@@ -158,10 +157,9 @@ def rank_tables(study: LoadedResults, comparable: ComparableScores, contests: Se
         yield Table(f"ranks-{comparable.metric}", caption, [*ROW_TITLES, *datasets, "Mean rank"], rows)
 
 
-@section("Quality", 20)
+@section("Tests and all scores", 20, folded=True)
 def standings(chapter: Chapter) -> Iterator[Part]:
     for comparable, contests in chapter.contests.items():
         if contests:
             yield standings_table(comparable, contests)
             yield from pair_tables(comparable, contests)
-        yield from step_figures(chapter.study, comparable, chapter.dataset)

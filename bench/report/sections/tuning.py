@@ -96,7 +96,7 @@ def _table(study: LoadedResults, comparable: ComparableScores, trials: pd.DataFr
     return Table(f"tuning-{dataset}", caption, header, rows)
 
 
-@section("Tuning", 40)
+@section("Tuning", 40, folded=True)
 def tuning_parts(chapter: Chapter) -> Iterator[Table | Picture]:
     """By the score that chose the winner. Of several on points, that is the first that most trials have."""
     study, dataset = chapter.study, chapter.dataset

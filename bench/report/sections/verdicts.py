@@ -4,17 +4,18 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from bench.report.analysis.contests import Contest
-from bench.report.analysis.inequalities import inequalities
+from bench.report.analysis.inequalities import Inequality, inequalities
 from bench.report.analysis.outcomes import Check
-from bench.report.analysis.statistics import LEVEL, Verdict, p_ahead, seeds_needed
+from bench.report.analysis.statistics import LEVEL, Verdict, lead_test, p_ahead, seeds_needed
 from bench.report.analysis.study import LoadedResults
-from bench.report.analysis.wording import listed, sentences
+from bench.report.analysis.wording import counted, listed, sentences
 from bench.report.analysis.work import Work
 from bench.report.render.cells import over_seeds, reading_cell, rounded
 from bench.report.render.document import Finding
 from bench.report.sections.arms import departures_of
 
 MOST_NAMES = 4
+ADVANTAGE = 1.05
 CHANGES = "The leader depends on the budget"
 
 
@@ -34,11 +35,14 @@ def _evidence(contest: Contest, tested: int) -> str:
         return f"This says nothing about the methods, since {who} has hardly moved from its untrained score."
     if verdict.lead.adjusted is None:
         fewest = min(contest.arms[name].count for name in verdict.places)
-        return f"There are too few seeds to tell: a variant has {fewest}, and a winner takes {seeds_needed()} each."
+        return (
+            f"There are too few seeds to tell: a variant has {counted(fewest, 'seed')}, "
+            f"and a win needs {seeds_needed()} for each."
+        )
     if verdict.lead.p <= LEVEL:
         return (
-            f"Its lead does not survive the correction for the report's {tested} comparisons; "
-            f"with {seeds_needed(tested)} seeds each, a clean sweep always does."
+            f"With {tested} comparisons in the report, such a lead could be chance; "
+            f"with {seeds_needed(tested)} seeds each, a lead in every seed would count."
         )
     close = [
         name
@@ -72,6 +76,19 @@ def _outcome(contest: Contest, tested: int) -> str:
     return f"no winner. {leader} ranks first, with {score}. {_evidence(contest, tested)}"
 
 
+def _proof(contest: Contest, check: Check, verdict: Verdict) -> str:
+    if verdict.winner and verdict.lead:
+        return f" (adjusted p = {verdict.lead.adjusted:.2g})."
+    if verdict.is_void:
+        return ". This says nothing about the methods, since too few of them had learnt by then."
+    if verdict.lead is None:
+        return ". This is not tested, so it may be chance."
+    ours, *others = (check.readings[name].seeds.losses(contest.comparable.sign) for name in verdict.places)
+    if lead_test(ours, others)[0] <= LEVEL < verdict.lead.p:
+        return ". The evaluations lie too far apart to confirm this."
+    return ". The seeds do not confirm this."
+
+
 def _check(contest: Contest, check: Check) -> str:
     work, verdict = check.work, check.verdict
     if check.amount is None:
@@ -79,32 +96,25 @@ def _check(contest: Contest, check: Check) -> str:
     at = f"equal {work.title} ({work.amount(check.amount)})"
     missing = f"{listed(check.missing, MOST_NAMES)} had no evaluation by then" if check.missing else ""
     if verdict is None:
-        remedy = "{every: ...}" if Work.TIME in (work, contest.work) else "{equal_budgets: true}"
-        return f"Not checked at {at}: {missing}. The grid's key evaluate: {remedy} adds one."
+        return f"Not checked at {at}: {missing}."
     changed = check in contest.changes
     rival = contest.verdict.leader if changed else list(verdict.places)[1]
     ours, theirs = (reading_cell(check.readings[name]).text for name in (verdict.leader, rival))
-    if verdict.winner and verdict.lead:
-        proof = f" (adjusted p = {verdict.lead.adjusted:.2g})."
-    elif verdict.is_void:
-        proof = ". This says nothing about the methods, since too few of them had learnt by then."
-    else:
-        proof = ". The seeds do not confirm this." if verdict.lead else ". This is not tested."
     shared = work is Work.TIME and contest.rows.contended.eq(True).any()
     return sentences(
         f"At {at}, {'the leader changes: ' * changed}{_firsts(verdict)},",
-        f"with {ours} against {theirs} for {rival}{proof}",
+        f"with {ours} against {theirs} for {rival}{_proof(contest, check, verdict)}",
         missing and f"Left out: {missing}.",
         "Other processes competed for the device during some runs." if shared else "",
     )
 
 
-def _notes(study: LoadedResults, contest: Contest) -> Iterator[str]:
-    verdict = contest.verdict
+def _notes(contest: Contest, unequal: Sequence[Inequality]) -> Iterator[str]:
+    verdict, subject = contest.verdict, contest.subject
     yield from (_check(contest, check) for check in contest.checks)
-    subject = contest.subject
-    if unequal := list(inequalities(study, contest)):
-        yield f"Not equal: {subject} has {'; '.join(unequal)}."
+    yield from (f"Not equal in {each.title}: {subject} has {each.values}." for each in unequal if each.is_major)
+    if settings := [f"{each.title} {each.values}" for each in unequal if not each.is_major]:
+        yield f"Not equal in settings: {subject} has {'; '.join(settings)}."
     if not contest.baseline and (own := departures_of(contest.rows).get(subject)):
         yield f"{subject} departs from its paper: {own}."
     if names := [name for name in verdict.places if name in verdict.unlearned]:
@@ -115,25 +125,66 @@ def _notes(study: LoadedResults, contest: Contest) -> Iterator[str]:
         yield f"Not compared, since every run failed: {listed(absent, MOST_NAMES)}."
 
 
+def _gist(contest: Contest, unequal: Sequence[Inequality]) -> str:
+    same = [check for check in contest.checks if check.verdict and check not in contest.changes]
+    cases = {"Same leader": same, "Not checked": contest.unchecked}
+    return sentences(
+        *(f"{text} at equal {listed([check.work.title for check in own])}." for text, own in cases.items() if own),
+        f"Not equal: {listed([each.title for each in unequal], MOST_NAMES)}." if unequal else "",
+        f"{counted(len(idle), 'variant')} hardly learnt." if (idle := contest.verdict.unlearned) else "",
+    )
+
+
 def _pair(contest: Contest) -> str:
     return f"{contest.subject} against its baseline {contest.baseline}"
 
 
+def _advantages(contest: Contest) -> Iterator[str]:
+    """The training that the leader had more of, where no check shows what that is worth."""
+    own = contest.rows[contest.rows.variant_arm == contest.verdict.leader]
+    for check in (check for check in contest.unchecked if check.work is not Work.TIME):
+        if check.amount and (factor := own[check.work.value].astype(float).median() / check.amount) > ADVANTAGE:
+            yield f"{factor:.1f}".removesuffix(".0") + f" times the {check.work.title}"
+
+
+def _title(contest: Contest) -> str:
+    verdict, at = contest.verdict, f"at equal {contest.work.title}"
+    if len(verdict.places) == 1:
+        return f"{verdict.leader} has no rival"
+    if verdict.is_void:
+        return f"No finding{f' on {contest.subject}' * bool(contest.baseline)} {at}: too few variants learnt"
+    if not contest.baseline:
+        title = f"{_firsts(verdict)} {at}" if verdict.winner else f"No clear winner: {_firsts(verdict)} {at}"
+    elif verdict.winner:
+        way = "better" if verdict.winner == contest.subject else "worse"
+        title = f"{contest.subject} is {way} than its baseline {contest.baseline} {at}"
+    else:
+        title = f"No effect is shown for {_pair(contest)}, {at}"
+    if (more := list(_advantages(contest))) and not contest.baseline:
+        title += f", where it had {listed(more)} of a rival"
+    if changes := [f"{_firsts(each.verdict)} at equal {each.work.title}" for each in contest.changes if each.verdict]:
+        title += f", but {listed(changes)}"
+    return title
+
+
 def contest_findings(study: LoadedResults, contests: Sequence[Contest], dataset: str) -> Iterator[Finding]:
+    """An ablation's order of all variants is not tested, so it has no title and comes last."""
     tested = sum(bool(each.verdict.lead and each.verdict.lead.adjusted is not None) for each in contests)
-    own = [contest for contest in contests if contest.dataset == dataset]
-    protocols = Counter(comparable.metric for comparable in {contest.comparable for contest in own})
+    own = sorted((contest for contest in contests if contest.dataset == dataset), key=lambda each: not each.tested)
+    protocols = Counter(comparable.title for comparable in {contest.comparable for contest in own})
     for contest in own:
         comparable, floor = contest.comparable, contest.comparable.floor(dataset)
         opening = f"{_pair(contest)}, at" if contest.baseline else "At"
         text = sentences(
-            f"{CHANGES}." if contest.changes else "",
             f"{opening} {contest.budget}, after {contest.length} at batch {contest.batch_size}:",
             _outcome(contest, tested),
             f"Real samples score {rounded(floor)}." if floor is not None and not contest.baseline else "",
-            f"Scored with {comparable.on(dataset).protocol}." if protocols[comparable.metric] > 1 else "",
+            f"Scored with {comparable.on(dataset).protocol}." if protocols.total() > 1 else "",
         )
-        yield Finding(text, list(_notes(study, contest)))
+        scope = [contest.terms] * (len({each.terms for each in own}) > 1) + [comparable.title] * (len(protocols) > 1)
+        title = _title(contest) + f" ({', '.join(scope)})" * bool(scope)
+        unequal = list(inequalities(study, contest))
+        yield Finding(text, list(_notes(contest, unequal)), title * contest.tested, _gist(contest, unequal))
 
 
 def _is_clear(contest: Contest) -> bool:
@@ -151,7 +202,8 @@ def change_findings(contests: Sequence[Contest]) -> Iterator[Finding]:
         leaders = {_firsts(contest.verdict): [work.title for work in contest.equal]}
         for check in contest.checks:
             if check.verdict:
-                leaders.setdefault(_firsts(check.verdict), []).append(check.work.title)
+                without = f" (without {listed(check.missing, 2)})" if check.missing else ""
+                leaders.setdefault(_firsts(check.verdict), []).append(check.work.title + without)
         texts = [f"{leader} at equal {listed(titles)}" for leader, titles in leaders.items()]
         pair = f", for {_pair(contest)}" if contest.baseline else ""
         doubt = "" if _is_clear(contest) else " The change may be chance: the seeds are few, or overlap."
@@ -167,7 +219,10 @@ def budget_note(contests: Sequence[Contest]) -> str:
         return ""
     kinds = dict.fromkeys(contest.work.title for contest in contests)
     changes = {check.work.title: None for contest in contests for check in contest.changes}
+    unchecked = {check.work.title: None for contest in contests for check in contest.unchecked}
+    always = all(len(contest.unchecked) == len(unchecked) for contest in contests)
     return sentences(
         f"Variants of one batch size and length are compared at equal {' or '.join(kinds)}.",
         f"{CHANGES}: another ranks first at equal {' or '.join(changes)}." if changes else "",
+        f"The order was not {'always ' * (not always)}checked at equal {' or '.join(unchecked)}." if unchecked else "",
     )

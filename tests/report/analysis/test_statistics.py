@@ -87,7 +87,7 @@ def test_false_winners_are_rare_without_a_true_difference(noise, contests, varia
     scores[:, :, :far_behind] += 1000
     rate = np.mean([any(each.winner for each in judge([arms(*held) for held in report])) for report in scores])
     print(f"\n{noise}, {contests} contests, {variants} variants, {seeds} seeds: {rate:.1%}")
-    assert rate <= 0.055
+    assert rate <= 0.05
 
 
 def test_a_true_winner_is_found():

@@ -60,8 +60,8 @@ def test_text_stays_text_in_markdown(text):
 
 @given(TEXT)
 def test_text_stays_text_in_html(text):
-    page = Page(as_html(parts(text), {}))
-    assert page.tags == Page(as_html(parts("word"), {})).tags
+    page = Page(as_html(parts(text), {}, {}, []))
+    assert page.tags == Page(as_html(parts("word"), {}, {}, [])).tags
     assert page.texts.count(plain(text)) == 8
 
 

@@ -2,7 +2,7 @@ from math import nan
 
 import pytest
 from report.reading import Report
-from report.simulated import edited, seeds, simulate
+from report.simulated import edited, from_elsewhere, seeds, simulate
 from scipy import stats
 
 from bench.report.render.spreadsheet import as_csv
@@ -34,7 +34,7 @@ def test_bases_are_rows_and_what_was_added_columns():
         }
     )
     table = report.tables["ablation-fid-mnist"]
-    assert table.header[3:] == ["Baseline's score", "ada", "lecam, lecam.weight 0.1", "lecam, lecam.weight 1"]
+    assert table.header[3:] == ["Score", "ada", "lecam, lecam.weight 0.1", "lecam, lecam.weight 1"]
     low, high = stats.ttest_ind(BETTER, BASE, equal_var=False).confidence_interval()
     first, second = table.cells
     assert first[4].text == f"-8.8 ({low:.1f} to {high:.1f}); time +20%"
@@ -54,3 +54,17 @@ def test_only_the_comparisons_with_the_baseline_are_tested_so_five_seeds_show_an
     assert f"(adjusted p = {6 * 2 / 252:.2g})" in report.findings
     assert "a+ada against its baseline a, at equal real images (3,200)" in report.findings
     assert report.findings.count("no effect is shown") == 5
+    assert report.items[0].title == "a+ada is better than its baseline a at equal real images"
+
+
+def test_an_add_on_that_never_acted_is_named():
+    folder = simulate("r", seeds("idle", [1]) + seeds("busy", [2]) + seeds("plain", [3]), history_rows=2)
+    findings = Report(edited(folder, "history", ada_p={"idle": 0.001, "busy": 0.3})).findings
+    assert "1 run cannot show an effect of ADA, which hardly acted: idle (1)." in findings
+
+
+def test_a_row_from_elsewhere_has_its_score_in_the_ablation_and_no_change():
+    folder = simulate("r", seeds("a", BASE) + seeds("b", WORSE, settings=lecam(1)) + seeds("theirs", [1]))
+    report = Report(from_elsewhere(edited(folder, baseline={"b": "a"}), "theirs"))
+    assert report.rows("ablation-fid-mnist")[1] == ["theirs", "–", "–", "1.00", "–"]
+    assert report.items[0].title == "b is worse than its baseline a at equal real images"

@@ -77,7 +77,7 @@ def test_trials_enter_nothing_but_the_tuning_parts():
     assert all(report.rows(name) == alone.rows(name) for name in alone.tables)
     captions = [part.caption for name, part in (report.tables | report.pictures).items() if name in alone.pictures]
     for caption in (*captions, report.tables["fid-final"].caption, report.tables["standings-fid-mnist"].caption):
-        assert "a (4 trials each). The other arms were not tuned." in caption
+        assert "a (4 trials each). The other variants were not tuned." in caption
     assert report.rows("tuning-mnist") == [
         ["a", "32", "1 epoch", "4", "1", "0", "40.0", "7.00", "31.0 ± 1.4 (n=2)", "trial 1: lr 0.2"]
     ]

@@ -7,8 +7,12 @@ from report.reading import Report
 from report.simulated import Run, edited, seeds, simulate
 from scipy.stats import spearmanr
 
+from bench.grid.expand import expand, load_data
+from bench.grid.file import read_grid
+from bench.grid.shipped import shipped_grids
 from bench.report.analysis.seeds import Seeds
 from bench.report.render.cells import over_seeds
+from bench.report.sections.published import RECIPES
 from bench.store.protocol import STANDARD_WEIGHTS, metric_title
 from bench.store.record import Histogram
 
@@ -45,7 +49,7 @@ def test_the_headline_averages_over_seeds_alone_and_names_what_differs():
     ]
     assert report.column("fid-best", "mnist") == ["18.5 ± 19.1 (n=2)", "8.00 (n=1)", "9.00 (n=1)"]
     assert "1,000 generated samples against 1,000 training images" in report.tables["fid-final"].caption
-    assert "the arms differ in d_steps." in report.tables["fid-final"].caption
+    assert "the variants differ in d_steps." in report.tables["fid-final"].caption
     assert report.rows("settings-mnist") == [["a", "1", "–", "1,200", "3,400"], ["b", "5", "clip 1", "1,200", "3,400"]]
 
 
@@ -81,7 +85,7 @@ def test_contests_on_other_data_sets_count_against_a_winner():
     draw = seeds("a", LOW, dataset="other") + seeds("b", [10.5, 11.5, 12.5, 13.5], dataset="other")
     report = Report(simulate("r", seeds("a", LOW[:4]) + seeds("b", HIGH[:4]) + draw))
     assert not report.bold
-    assert "does not survive the correction for the report's 2 comparisons; with 5 seeds" in report.findings
+    assert "With 2 comparisons in the report, such a lead could be chance; with 5 seeds" in report.findings
 
 
 def test_lost_runs_are_counted_everywhere():
@@ -90,7 +94,7 @@ def test_lost_runs_are_counted_everywhere():
     assert report.column("fid-final", "mnist") == ["10.0 (1 of 2, 1 failed)", "– (1 failed)"]
     assert report.column("trouble", "What happened")[:2] == ["diverged: g_loss became NaN", "failed: oops"]
     assert report.rows("time-mnist") == [["a", "32", "10.0 (1 of 2, 1 failed)"]]
-    for sentence in ("every run failed: b", "2 runs failed", "1 run diverged", "1 row to come"):
+    for sentence in ("every run failed: b", "2 runs failed", "1 run diverged", "1 result to come"):
         assert sentence in report.findings
 
 
@@ -108,7 +112,7 @@ def test_lengths_are_never_ranked_together():
     longer = [Run("b", seed, (99, score)) for seed, score in enumerate(LOW)]
     report = Report(simulate("one", seeds("a", HIGH)), simulate("two", longer))
     assert not report.bold
-    assert report.findings.count("no rival") == 2
+    assert report.findings.count("and no rival") == 2
 
 
 def test_a_run_in_two_folders_is_one_seed_and_namesakes_are_told_apart():
@@ -151,7 +155,7 @@ def test_runs_that_never_collapse_are_split_at_the_median_of_those_that_did():
     runs = [Run("a", seed, collapse_step=step) for seed, step in enumerate([20, 40, 90, None])]
     folder = simulate("r", [*runs, Run("b"), Run("b", batch_size=64)], history_rows=10)
     report = Report(edited(folder, "results", class_coverage=[1, 1, 1, 1, 0.3, nan]))
-    assert "1 run lacked classes: b (1)" in report.findings
+    assert "1 run missed some classes of the data: b (1)" in report.findings
     columns = [
         report.column("collapse-mnist", title) for title in ("Outcome", "Median split", "SFD before", "SFD after")
     ]
@@ -177,11 +181,22 @@ def test_published_counts_of_modes_are_given_for_the_mixture_that_ran():
     assert "published" not in report.tables
 
 
-def test_a_mixture_is_ranked_by_the_matched_share_unless_some_runs_lack_it():
-    simulate("new", seeds("a", [0.5], metric="matched"))
-    simulate("old", seeds("b", [7, 8], metric="modes"))
-    assert "standings-matched-mnist" in Report("new").tables
-    assert [name for name in Report("new", "old").tables if name.startswith("standings")] == ["standings-modes-mnist"]
+@pytest.mark.parametrize("metric", ["matched", "modes"])
+def test_a_mixture_without_its_distance_gets_no_ranking(metric):
+    runs = [
+        Run(name, seed, (score / 100, score / 50), dataset="ring8", metric=metric, settings={"latent": size})
+        for name, scores, size in (("a", LOW, 64), ("b", HIGH, 2))
+        for seed, score in enumerate(scores)
+    ]
+    report = Report(simulate("r", runs))
+    assert not report.bold
+    assert report.items[0].title == "These results cannot rank the variants"
+    assert "differ in noise size" in report.findings
+    assert not any(word in report.findings for word in ("wins", "ranks first", "best", "first to"))
+    assert {name for name in report.tables | report.pictures if metric in name} - {"published-modes"} == {
+        f"{metric}-final",
+        f"{metric}-by-step-ring8",
+    }
 
 
 def test_a_data_set_without_fid_is_judged_by_what_it_has():
@@ -219,7 +234,17 @@ def test_a_model_without_a_discriminator_has_dashes_and_its_cost_per_sample():
     assert report.rows("accuracy-mnist")[1][3:] == ["–"] * 4
     assert report.rows("dynamics-mnist")[1][3::2] == ["–"] * 2
     assert report.column("settings-mnist", "D weights") == ["3,400", "–"]
-    assert "Not equal: gan has network evaluations per sample 1 against 50 (flow)." in report.findings
+    assert "Not equal in network evaluations per sample: gan has 1 against 50 (flow)." in report.findings
+
+
+def test_every_shipped_recipe_has_its_published_fid():
+    grids = [read_grid(path) for name, path in shipped_grids().items() if name.startswith("cifar10-")]
+    planned = [run.planned for grid in grids for run in expand(grid, load_data(grid, download=False))]
+    assert {(run.dataset, run.protocol.samples, run.protocol.reference) for run in planned} == {
+        ("cifar10", 50_000, "train")
+    }
+    keys = {(run.variant, run.architecture, run.settings.get("conditioning", "none") != "none") for run in planned}
+    assert keys == set(RECIPES)
 
 
 @pytest.mark.parametrize(

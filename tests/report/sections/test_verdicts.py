@@ -4,7 +4,9 @@ import pytest
 from report.reading import Report
 from report.simulated import Run, edited, seeds, simulate
 
+from bench.report.render.canvas import Canvas, palette
 from bench.report.render.document import Findings
+from bench.report.render.fonts import fonts_for
 from bench.report.render.latex import as_latex
 from bench.report.render.markdown import markdown, terminal
 from bench.report.render.spreadsheet import as_csv
@@ -29,14 +31,14 @@ def test_copies_that_differ_in_d_steps_get_no_finding_without_its_budget():
         "one ranks first at equal training time."
     )
     finding = report.items[1]
-    assert finding.text.startswith(
-        f"{first.topic}. At equal real images (16,000), after 5 epochs at batch 32: one wins"
-    )
+    assert finding.title == "one wins at equal real images, but five wins at equal generator updates"
+    assert finding.text.startswith("At equal real images (16,000), after 5 epochs at batch 32: one wins")
     assert finding.notes[0].startswith("At equal generator updates (100), the leader changes: five wins, with 62.0")
-    assert (
-        finding.notes[2] == "Not equal: one has generator updates 500 against 100 (five); d_steps 1 against 5 (five)."
-    )
-    for text in (text for item in report.items for text in (item.text, *item.notes)):
+    assert finding.notes[2:] == [
+        "Not equal in generator updates: one has 500 against 100 (five).",
+        "Not equal in settings: one has d_steps 1 against 5 (five).",
+    ]
+    for text in (text for item in report.items for text in item.texts):
         assert "equal " in text or not any(word in text for word in ("wins", "ranks first", "ahead"))
     for name in ("fid-final", "fid-best", "standings-fid-mnist", "pairs-fid-mnist"):
         assert "at equal real images. The leader depends on the budget" in report.tables[name].caption
@@ -54,7 +56,12 @@ def test_a_leader_that_holds_under_every_budget_is_not_said_to_change():
 
 def test_a_check_that_the_results_do_not_allow_says_why():
     runs = learning("one", (100, 70)) + learning("five", (200, 150), settings={"d_steps": 5}, device="gpu")
-    findings = Report(simulate("r", runs)).findings
+    report = Report(simulate("r", runs))
+    finding, findings = report.items[0], report.findings
+    assert finding.title == "one wins at equal real images, where it had 5 times the generator updates of a rival"
+    assert finding.gist.startswith("Not checked at equal generator updates and training time.")
+    assert "not checked at equal generator updates or training time" in report.tables["fid-final"].caption
+    assert "evaluate: {equal_budgets: true}" in findings
     assert "Not checked at equal generator updates (40): one had no evaluation by then" in findings
     assert "Not checked at equal training time: the runs were not all timed, or not under the same" in findings
 
@@ -82,8 +89,11 @@ def test_every_other_inequality_stands_beside_the_verdict():
     runs += [Run("a", 99, settings=ours | {"lr": trial}, role="trial", trial=trial) for trial in range(3)]
     (finding, *_) = Report(edited(simulate("r", runs), g_parameters={"a": 8000, "b": 1000})).items
     assert finding.notes == [
-        "Not equal: a has generator parameters 8,000 against 1,000 (b); tuning trials 3 against 0 (b); "
-        "discriminator norm none against batch (b); noise size 2 against 64 (b); gamma 2 against 64 (b)."
+        "Not equal in generator parameters: a has 8,000 against 1,000 (b).",
+        "Not equal in tuning trials: a has 3 against 0 (b).",
+        "Not equal in discriminator norm: a has none against batch (b).",
+        "Not equal in noise size: a has 2 against 64 (b).",
+        "Not equal in settings: a has gamma 2 against 64 (b).",
     ]
 
 
@@ -122,12 +132,24 @@ def test_beating_a_run_that_hardly_learnt_is_no_finding():
     assert report.column("standings-fid-mnist", "Ahead of") == ["2", "none", "none"]
 
 
-def test_results_without_untrained_scores_or_the_mixture_distance_say_so():
-    findings = Report(simulate("r", seeds("a", [0.01, 0.5, 0.02], metric="matched"))).findings
-    assert "have no untrained score" in findings
-    assert "lack the distance to the true mixture" in findings
+def test_results_without_untrained_scores_say_so():
+    assert "have no untrained score" in Report(simulate("r", seeds("a", LOW))).findings
 
 
 def test_the_interval_of_a_share_stays_between_0_and_1():
-    report = Report(simulate("r", seeds("a", [0.01, 0.9], metric="matched")))
-    assert report.column("standings-matched-mnist", "95% interval") == ["0.000 to 1.000"]
+    report = Report(simulate("r", seeds("a", [0.01, 0.9], metric="hellinger")))
+    assert report.column("standings-hellinger-mnist", "95% interval") == ["0.000 to 1.000"]
+
+
+def test_the_figure_of_seeds_shows_the_numbers_of_the_table_of_budgets():
+    report = Report(simulate("r", copies()))
+    dots = report.pictures["fid-by-seed-mnist-batch-32"].draw
+    axes = dots(Canvas(dict(zip(dots.variants, palette(2), strict=True)), fonts_for([]))).axes
+    assert [" ".join(ax.get_title().split()) for ax in axes] == [
+        "At 16,000 real images: one wins",
+        "At 100 generator updates: five wins",
+        "At 25 s of training",
+    ]
+    for row in report.tables["budgets-fid-mnist"].cells:
+        drawn = [line.get_xdata().mean() for ax in axes for line in ax.lines if line.get_gid() == row[0].text]
+        assert drawn == pytest.approx([cell.order for cell in row[4::2]])
