@@ -1,7 +1,9 @@
 """The Python interface: run a grid, load its results, score images."""
 
+import dataclasses
 import logging
 from collections.abc import Mapping
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -45,6 +47,12 @@ def run(
     from bench.schedule.launch import launch
     from bench.store.tables import build, read_tables
 
+    known = [field.name for field in dataclasses.fields(Options)]
+    if stray := options.keys() - known:
+        raise InputError(unknown("option", min(stray), known))
+    for name in ("threads", "runs_per_device"):
+        if (count := options.get(name)) is not None and not (isinstance(count, Integral) and int(count) > 0):
+            raise InputError(f"{name}: should be a whole number of 1 or more, not {count!r}")
     parsed = read_grid(from_dict(grid) if isinstance(grid, Mapping) else grid)
     results = Path(out or Path("results", parsed.path.stem))
     launched = launch(parsed, results, Options(**options), plain_console(quiet))

@@ -13,7 +13,10 @@ from bench.grid.document import MAX_BYTES, Node, key_of, parse
 from bench.grid.shipped import find_grid
 from bench.grid.timetable import UNITS, WHEN
 from bench.metrics.evaluation import Evaluation
+from bench.nets import Architecture
+from bench.plugins.addon import AddOn
 from bench.plugins.settings import Training
+from bench.plugins.variant import Variant
 
 SECTIONS = dict.fromkeys([*Training.model_fields, "addons"], "train")
 SECTIONS |= dict.fromkeys([*WHEN, *Evaluation.model_fields], "evaluate")
@@ -112,6 +115,8 @@ def from_file(name: str | Path, changes: Sequence[str] = ()) -> GridSource:
 def _name_of(definition: type) -> str:
     """Workers are processes of their own, and a run's id rests on its source, so a class must be in a file."""
     module, name = definition.__module__, definition.__name__
+    if not issubclass(definition, Variant | AddOn | Architecture):
+        raise InputError(f"{name} is no Variant, AddOn or Architecture; subclass one of those, or name a file")
     if module.startswith(("bench.variants.", "bench.nets.")):
         return module.rpartition(".")[2]
     if module == "__main__" or name != definition.__qualname__:
@@ -132,6 +137,8 @@ def _as_json(value: Any) -> Any:
         return str(value.absolute())
     if isinstance(value, Mapping):
         return dict(value)
+    if getattr(value, "ndim", 0) > 2:
+        raise InputError("a grid names its data by a path; save the array with numpy.save, and name that file")
     if hasattr(value, "tolist"):
         return value.tolist()
     if isinstance(value, range):

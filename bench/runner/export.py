@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 from collections.abc import Iterable
+from contextlib import redirect_stderr
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -123,7 +124,9 @@ def export_generator(generator: StoredGenerator, out: Path) -> dict[str, Any]:
     about: dict[str, Any] = {"noise": sampler.spec.training.noise, "noise_shape": sampler.noise_shape}
     with torch.random.fork_rng([]), atomic(out) as partial:
         try:
-            program = _traced(module, _inputs(generator, BATCH))
+            # Where it fails, torch prints the whole graph.
+            with redirect_stderr(io.StringIO()):
+                program = _traced(module, _inputs(generator, BATCH))
             about |= {"classes": generator.classes, "batch_size": None if program.range_constraints else BATCH}
             content = io.BytesIO()
             torch.export.save(program, content, extra_files={ABOUT: json.dumps(about)})

@@ -95,10 +95,17 @@ def test_a_class_stands_for_its_file_and_one_from_a_notebook_is_explained(monkey
         (type("InCell", (NSGAN,), {"__module__": "__main__"}), "%%writefile"),
         (importlib.import_module("two").First, "stands for its subclass Second"),
         (NSGAN(), "give the class"),
+        (Node, "Node is no Variant, AddOn or Architecture"),
         ({"name": "nsgan", "lr": 0}, "the grid's `variants`: lr: should be greater than 0"),
     ]:
         with pytest.raises(InputError, match=message):
             bench.run(KEYS | {"variants": [value]})
+
+
+def test_a_wrong_option_of_the_function_is_named():
+    for options, message in [({"device": "cpu"}, "did you mean 'devices'"), ({"threads": -1}, "threads: should be")]:
+        with pytest.raises(InputError, match=message):
+            bench.run(KEYS | {"variants": "nsgan"}, **options)
 
 
 @given(st.text())
