@@ -2,17 +2,18 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 from bench.report.analysis.study import LoadedResults, load_results
 from bench.report.folder import check_free, write_files
-from bench.report.outline import Options, outline
+from bench.report.outline import Options, is_large, outline
 from bench.report.render.canvas import Canvas, palette
 from bench.report.render.document import Findings, Part, Picture, Table, plain, with_file_names
 from bench.report.render.fonts import Fonts, fonts_for
 from bench.report.render.html import as_html
-from bench.report.render.images import draw_all, fitted
+from bench.report.render.images import draw_all, fitted, starting_workers
 from bench.report.render.latex import all_tables, as_latex
 from bench.report.render.markdown import markdown, terminal
 from bench.report.render.spreadsheet import as_csv
@@ -64,7 +65,9 @@ def write_parts(study: LoadedResults, parts: Sequence[Part], out: Path) -> None:
 def write_report(folders: Sequence[Path], out: Path, options: Options) -> str:
     """Returns, for the terminal, the answer and the main tables."""
     study = load_results(folders, options.superseded, options.only)
-    write_parts(study, parts := parts_of(study, folders, options), out)
+    with starting_workers(__name__) if is_large(study) else nullcontext():
+        parts = parts_of(study, folders, options)
+    write_parts(study, parts, out)
     findings = [(part.topic, item) for part in parts if isinstance(part, Findings) for item in part.items]
     return "\n".join(
         [

@@ -19,7 +19,7 @@ from bench.report.analysis.comparable import (
 from bench.report.analysis.contests import Contest, hold_contests
 from bench.report.analysis.score_curves import timed_curves
 from bench.report.analysis.study import ARM, LoadedResults
-from bench.report.analysis.wording import sentences
+from bench.report.analysis.wording import listed, sentences
 from bench.report.render.cells import ROW_TITLES
 from bench.report.render.document import Finding, Findings, Heading, Part, Picture, Table
 from bench.report.render.fields import dataset_fields, variant_fields
@@ -48,6 +48,10 @@ class Options:
     """Conditions such as "variant=wgan,lr=1e-4". A row is shown if it fits any."""
 
 
+def is_large(study: LoadedResults) -> bool:
+    return study.results.groupby([*ARM, "batch_size"]).ngroups > MOST_DETAILED_ARMS
+
+
 def _section(heading: Heading, *parts: Iterable[Part]) -> list[Part]:
     content = list(chain(*parts))
     return [heading, *content] if content else []
@@ -73,21 +77,19 @@ def _chapter(
             timed = timed_curves(own, scores, dataset) if headline.ranks else ()
             budgets += [Budgets.of(each, options.seconds, target) for each in timed]
     sizes = sorted(own.results.batch_size.unique().tolist())
-    brief = not options.all_figures and study.results.groupby([*ARM, "batch_size"]).ngroups > MOST_DETAILED_ARMS
+    brief = not options.all_figures and is_large(study)
     if sizes and brief:
         sizes = [own.results.batch_size.mode().max()]
     return Chapter(dataset, own, held, budgets, {int(size): own.where(batch_size=size) for size in sizes}, brief)
 
 
-def _listed(topic: str, texts: Iterable[str | Finding], warning: bool = False) -> Iterator[Findings]:
+def _boxed(topic: str, texts: Iterable[str | Finding], warning: bool = False) -> Iterator[Findings]:
     if items := [Finding(text) if isinstance(text, str) else text for text in texts]:
         yield Findings(topic, items, warning)
 
 
 def _findings(chapter: Chapter, contests: Sequence[Contest]) -> Iterator[str | Finding]:
     yield from verdicts.contest_findings(chapter.study, contests, chapter.dataset)
-    if not all(comparable.ranks for comparable in chapter.contests):
-        yield findings.unranked_finding(chapter.study)
     for comparable in chapter.contests:
         yield from findings.outside_findings(chapter.study, comparable)
 
@@ -126,8 +128,8 @@ def _chapter_parts(chapter: Chapter) -> Iterator[Part]:
     yield Heading(chapter.dataset, dataset=chapter.dataset)
     if chapter.brief:
         yield sentences(
-            "To keep this large report small, most figures show one batch size, and those of the discriminator,",
-            "of pixel distances and of speed are left out. The option --all-figures draws them all.",
+            "To keep this large report small, most figures show one batch size, and those of losses, the",
+            "discriminator and speed are left out. The option --all-figures draws them all.",
         )
     for (title, folded), group in groupby(sorted(SECTIONS, key=attrgetter("order")), attrgetter("heading", "folded")):
         parts = [part for each in group for part in each.make(chapter)]
@@ -150,16 +152,19 @@ class _Report:
         contests = self.contests
         if not self.headlines:
             yield "No finished run has a score of its samples, so nothing can be said of quality."
-        yield from _listed(verdicts.CHANGES, verdicts.change_findings(contests), warning=True)
+        yield from _boxed(verdicts.CHANGES, verdicts.change_findings(contests), warning=True)
         for chapter in self.chapters:
-            yield from _listed(f"On {chapter.dataset}", _findings(chapter, contests))
+            yield from _boxed(f"On {chapter.dataset}", _findings(chapter, contests))
+        if names := [each.dataset for each in self.chapters if not all(score.ranks for score in each.contests)]:
+            rows = self.study.results[self.study.results.dataset_arm.isin(names)]
+            yield Findings(f"On {listed(names)}", [findings.unranked_finding(rows)])
         ranks = (findings.rank_findings(comparable, _of(contests, comparable)) for comparable in self.headlines)
-        yield from _listed("Across data sets", chain(*ranks))
+        yield from _boxed("Across data sets", chain(*ranks))
         if contests:
             yield findings.reading_aid([comparable for comparable in self.headlines if comparable.ranks])
         study, whole = self.study, self.whole
         limits = findings.trouble_findings(study, whole), findings.gap_findings(whole), findings.tuning_findings(study)
-        yield from _listed("Limits", chain(*limits), warning=True)
+        yield from _boxed("Limits", chain(*limits), warning=True)
 
     def scores(self) -> Iterator[Part]:
         study, headlines, whole = self.study, self.headlines, self.whole

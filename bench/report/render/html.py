@@ -7,12 +7,12 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from bench.report.render.cells import ROW_TITLES
+from bench.report.render.cells import MISSING, ROW_TITLES
 from bench.report.render.document import Findings, Heading, Part, Table, plain
 from bench.report.render.glossary import pattern_of, terms_of, title_of
 from bench.report.render.images import Drawn
 
-AXES = {"Data", "Seed", *ROW_TITLES}
+AXES = {"Data", *ROW_TITLES}
 MOST_OPEN_VERDICTS = 2
 """Of more, the page shows only the gist of their notes at first."""
 
@@ -47,9 +47,13 @@ def _axes(table: Table) -> set[str]:
 
 
 def _constants(table: Table) -> dict[int, str]:
-    """By column, the axes that have one value in all rows. The page names them once, above the table."""
+    """By column, the axes that have one value in all rows. The page names them once, above the table.
+
+    Rows from elsewhere have none.
+    """
     shown, axes = table.spread, _axes(table)
-    columns = {i: {row[i].text for row in shown.cells} for i, title in enumerate(shown.header) if i and title in axes}
+    rows = [row for row in shown.cells if any(cell.text != MISSING for cell in row[1:3])]
+    columns = {i: {row[i].text for row in rows} for i, title in enumerate(shown.header) if i and title in axes}
     return {i: own.pop() for i, own in columns.items() if len(own) == 1 and shown.header[i] != ROW_TITLES[0]}
 
 

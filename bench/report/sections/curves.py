@@ -12,7 +12,7 @@ from bench.report.analysis.score_curves import TimedCurves, curves_of, progress
 from bench.report.analysis.statistics import pareto_front
 from bench.report.analysis.timing import timed_note
 from bench.report.analysis.wording import sentences
-from bench.report.render.canvas import NEUTRAL, Canvas, Look
+from bench.report.render.canvas import HUES, NEUTRAL, Canvas, Look
 from bench.report.render.document import Picture
 from bench.report.render.lines import Lines, fit_axis
 from bench.report.sections.chapter import Chapter, section
@@ -24,6 +24,12 @@ MEDIANS = (
 SECONDS = "training seconds"
 
 
+def _legend(points: pd.DataFrame) -> str:
+    return sentences(
+        MEDIANS, "Grey lines are the variants of other panels." * (points.variant_arm.nunique() > len(HUES))
+    )
+
+
 def by_batch(points: pd.DataFrame) -> pd.DataFrame:
     points = points.sort_values("batch_size", kind="stable")
     return points.assign(panel=[f"batch {size}" for size in points.batch_size])
@@ -33,9 +39,9 @@ def step_figures(chapter: Chapter, comparable: ComparableScores) -> Iterator[Pic
     dataset, rows = chapter.dataset, chapter.study.results
     curves = curves_of(comparable.once, rows[rows.batch_size.isin(chapter.batches)])
     if not (points := progress(curves, comparable.sign)).empty:
-        caption = f"{comparable.heading}, against generator updates on {dataset}: {comparable.protocol}. {MEDIANS}"
+        caption = f"{comparable.heading}, against generator updates on {dataset}: {comparable.protocol}."
         lines = Lines(by_batch(points.assign(x=points.g_steps)), ("generator updates", comparable.title))
-        yield Picture(f"{comparable.metric}-by-step-{dataset}", caption, lines)
+        yield Picture(f"{comparable.metric}-by-step-{dataset}", sentences(caption, _legend(points)), lines)
 
 
 def _draw_pareto(points: pd.DataFrame, scale_title: str, sign: int, canvas: Canvas) -> Figure:
@@ -72,10 +78,10 @@ def timed_figures(chapter: Chapter, timed: TimedCurves) -> Iterator[Picture]:
     comparable, dataset = timed.comparable, timed.dataset
     if (points := progress(timed.arms, comparable.sign)).empty:
         return
-    caption = f"{comparable.heading}, against training time on {dataset}: {comparable.protocol}. {MEDIANS}"
+    caption = f"{comparable.heading}, against training time on {dataset}: {comparable.protocol}."
     if not (shown := points[points.batch_size.isin(chapter.batches)]).empty:
         lines = Lines(by_batch(shown.assign(x=shown.train_seconds)), (SECONDS, comparable.title), x_logarithmic=None)
-        yield Picture(f"{comparable.metric}-by-time-{dataset}", sentences(caption, timed.note), lines)
+        yield Picture(f"{comparable.metric}-by-time-{dataset}", sentences(caption, _legend(shown), timed.note), lines)
     caption = sentences(
         f"Quality against cost on {dataset}. {comparable.heading}: {comparable.protocol}.",
         "Each point is a variant's median over seeds at one batch size, at the end of training or at an evaluation",

@@ -3,6 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
+import pandas as pd
+
 from bench.report.analysis.budgets import Budgets
 from bench.report.analysis.comparable import ComparableScores
 from bench.report.analysis.contests import Contest
@@ -53,14 +55,17 @@ def reading_aid(ranking: Sequence[ComparableScores]) -> str:
     )
 
 
-def unranked_finding(study: LoadedResults) -> Finding:
-    """Of one mixture whose runs lack the distance to it."""
+def unranked_finding(rows: pd.DataFrame) -> Finding:
+    """Of the mixtures whose runs lack the distance to them."""
     return Finding(
-        "Ranking the generators of a mixture takes their distance to it, which some or all of these runs lack. "
-        "The tables give counts of modes, and none of those can rank: “matched” and “high quality” put one sharp mode "
-        "above all modes slightly blurred, and noise does well in “modes”. Read them together, beside the samples.",
-        list(filter(None, [differences_note(study.results), "Running the grid again adds the distance."])),
-        "These results cannot rank the variants",
+        sentences(
+            "A ranking needs the distance from the generated points to the true mixture, and these runs lack it.",
+            "The tables count modes, and each count can mislead. “Matched” and “high quality” can put one sharp mode",
+            "above all modes slightly blurred. “Modes” is high for noise. So read them together, beside the samples.",
+            differences_note(rows),
+            "Running the grid again adds the distance.",
+        ),
+        title="These results cannot rank the variants",
     )
 
 

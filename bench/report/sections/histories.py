@@ -101,10 +101,10 @@ def _panels(history: pd.DataFrame, kind: Kind, collapses: pd.DataFrame) -> list[
     return [Panel(variant, runs[variant], steps.get(variant, [])) for variant in history.variant_arm.unique()]
 
 
-def history_figures(study: LoadedResults, dataset: str, batch_size: int, brief: bool) -> Iterator[Picture]:
+def history_figures(study: LoadedResults, dataset: str, batch_size: int) -> Iterator[Picture]:
     """Of a study with that one batch size."""
     collapses = last_finished(study.results).dropna(subset="collapse_step")
-    for kind in (LOSSES,) if brief else (LOSSES, ACCURACY, BALANCE, DISTANCES):
+    for kind in (LOSSES, ACCURACY, BALANCE, DISTANCES):
         panels = _panels(study.history, kind, collapses)
         caption = f"{kind.caption} on {dataset}, batch {batch_size}; a line per seed."
         for start in range(0, len(panels), MOST_PANELS):

@@ -217,6 +217,8 @@ def stages(chapter: Chapter) -> Iterator[Part]:
 
 @section("Losses and diagnostics", 60, folded=True)
 def over_training(chapter: Chapter) -> Iterator[Part]:
+    if chapter.brief:
+        return
     for size, study in chapter.batches.items():
-        yield from history_figures(study, chapter.dataset, size, chapter.brief)
-        yield from () if chapter.brief else weight_figures(study, chapter.dataset, size)
+        yield from history_figures(study, chapter.dataset, size)
+        yield from weight_figures(study, chapter.dataset, size)

@@ -1,6 +1,5 @@
 """A contest's outcome in sentences. Only a verdict of the statistics may call a variant the winner."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from bench.report.analysis.contests import Contest
@@ -127,10 +126,11 @@ def _notes(contest: Contest, unequal: Sequence[Inequality]) -> Iterator[str]:
 
 def _gist(contest: Contest, unequal: Sequence[Inequality]) -> str:
     same = [check for check in contest.checks if check.verdict and check not in contest.changes]
-    cases = {"Same leader": same, "Not checked": contest.unchecked}
+    opening = "Differs from the baseline in" if contest.baseline else "Not equal:"
+    cases = {"Another leader": contest.changes, "Same leader": same, "Not checked": contest.unchecked}
     return sentences(
         *(f"{text} at equal {listed([check.work.title for check in own])}." for text, own in cases.items() if own),
-        f"Not equal: {listed([each.title for each in unequal], MOST_NAMES)}." if unequal else "",
+        f"{opening} {listed([each.title for each in unequal], MOST_NAMES)}." if unequal else "",
         f"{counted(len(idle), 'variant')} hardly learnt." if (idle := contest.verdict.unlearned) else "",
     )
 
@@ -159,19 +159,28 @@ def _title(contest: Contest) -> str:
         way = "better" if verdict.winner == contest.subject else "worse"
         title = f"{contest.subject} is {way} than its baseline {contest.baseline} {at}"
     else:
-        title = f"No effect is shown for {_pair(contest)}, {at}"
+        return f"No effect is shown for {_pair(contest)}, {at}"
     if (more := list(_advantages(contest))) and not contest.baseline:
         title += f", where it had {listed(more)} of a rival"
-    if changes := [f"{_firsts(each.verdict)} at equal {each.work.title}" for each in contest.changes if each.verdict]:
-        title += f", but {listed(changes)}"
-    return title
+    others = {check.work.title: check.verdict for check in contest.changes if check.verdict}
+    if len(others) > 1 and not any(other.winner for other in others.values()):
+        return f"{title}, but not at equal {' or '.join(others)}"
+    changes = [f"{_firsts(other)} at equal {work}" for work, other in others.items()]
+    return title + f", but {listed(changes)}" * bool(changes)
+
+
+def _scope(contest: Contest, among: Sequence[Contest]) -> str:
+    """What tells its title from the others on one data set."""
+    terms = [(f"batch {each.batch_size}", each.length, each.comparable.title) for each in (contest, *among)]
+    own = [values[0] for values in zip(*terms, strict=True) if len(set(values)) > 1]
+    return f" ({', '.join(own)})" if own else ""
 
 
 def contest_findings(study: LoadedResults, contests: Sequence[Contest], dataset: str) -> Iterator[Finding]:
     """An ablation's order of all variants is not tested, so it has no title and comes last."""
     tested = sum(bool(each.verdict.lead and each.verdict.lead.adjusted is not None) for each in contests)
     own = sorted((contest for contest in contests if contest.dataset == dataset), key=lambda each: not each.tested)
-    protocols = Counter(comparable.title for comparable in {contest.comparable for contest in own})
+    several = len({contest.comparable for contest in own}) > 1
     for contest in own:
         comparable, floor = contest.comparable, contest.comparable.floor(dataset)
         opening = f"{_pair(contest)}, at" if contest.baseline else "At"
@@ -179,10 +188,9 @@ def contest_findings(study: LoadedResults, contests: Sequence[Contest], dataset:
             f"{opening} {contest.budget}, after {contest.length} at batch {contest.batch_size}:",
             _outcome(contest, tested),
             f"Real samples score {rounded(floor)}." if floor is not None and not contest.baseline else "",
-            f"Scored with {comparable.on(dataset).protocol}." if protocols.total() > 1 else "",
+            f"Scored with {comparable.on(dataset).protocol}." if several else "",
         )
-        scope = [contest.terms] * (len({each.terms for each in own}) > 1) + [comparable.title] * (len(protocols) > 1)
-        title = _title(contest) + f" ({', '.join(scope)})" * bool(scope)
+        title = _title(contest) + _scope(contest, own)
         unequal = list(inequalities(study, contest))
         yield Finding(text, list(_notes(contest, unequal)), title * contest.tested, _gist(contest, unequal))
 

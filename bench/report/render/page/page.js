@@ -8,8 +8,11 @@ function textsIn(elements) {
 }
 
 const meaning = document.getElementById("meaning");
-function explaining(button, text) {
+// Links, since a button would not break with the text around it.
+function explaining(className, text) {
+  const button = make("a", { className, href: "#glossary", role: "button" });
   button.addEventListener("click", (event) => {
+    event.preventDefault();
     event.stopPropagation();
     meaning.textContent = text;
     meaning.togglePopover(true);
@@ -27,10 +30,9 @@ for (const part of all("[data-terms]")) {
   const rest = [];
   const terms = part.dataset.terms.split("|").filter((term) => glossary.has(term));
   for (const term of terms.sort((a, b) => b.length - a.length)) {
-    const [entry, button] = [glossary.get(term), make("button", { type: "button", className: "term" })];
-    const pattern = new RegExp(entry.dataset.pattern);
+    const entry = glossary.get(term);
+    const [button, pattern] = [explaining("term", entry.nextElementSibling.textContent), new RegExp(entry.dataset.pattern)];
     const node = textsIn(all(".prose", part)).find((own) => !own.parentElement.matches(".term") && pattern.test(own.data));
-    explaining(button, entry.nextElementSibling.textContent);
     if (node) {
       const [found, range] = [pattern.exec(node.data), new Range()];
       range.setStart(node, found.index);
@@ -44,8 +46,7 @@ for (const part of all("[data-terms]")) {
   }
 }
 for (const row of all("tr[data-note]")) {
-  const star = make("button", { type: "button", className: "star", tabIndex: -1, ariaLabel: "Note" });
-  row.cells[0].append(explaining(star, row.dataset.note));
+  row.cells[0].append(Object.assign(explaining("star", row.dataset.note), { tabIndex: -1, ariaLabel: "Note" }));
 }
 
 const mark = document.getElementById("mark");
@@ -61,7 +62,7 @@ function markVariant() {
   for (const each of all("[data-variant]")) each.classList.toggle("marked", each.dataset.variant === mark.value);
   for (const picture of all(".picture")) {
     const lines = JSON.parse(picture.dataset.marks)[mark.value] ?? [];
-    picture.querySelector("path").setAttribute("d", lines.map((line) => `M${line.join("L")}h0`).join(""));
+    for (const path of all("path", picture)) path.setAttribute("d", lines.map((line) => `M${line.join("L")}h0`).join(""));
   }
   CSS.highlights?.set("marked", new Highlight(...(mark.value ? namesInFindings(mark.selectedOptions[0].text) : [])));
 }
@@ -111,7 +112,10 @@ for (const link of all("a[data-picture]")) {
 }
 
 let closed = [];
-addEventListener("beforeprint", () => (closed = all("main details:not([open])")).forEach((each) => (each.open = true)));
+addEventListener("beforeprint", () => {
+  closed = all("main details:not([open], .repeated)");
+  for (const each of closed) each.open = true;
+});
 addEventListener("afterprint", () => closed.forEach((each) => (each.open = false)));
 
 openMenus();

@@ -68,12 +68,14 @@ function applyFilters() {
   }
 }
 
-// All are measured before any is changed, so that the page is laid out twice, and not once for each table.
+// A table that is too wide is first set tighter, and then as cards. All are measured before any is changed, for speed.
 function layOut() {
   applyFilters();
   const boxes = all(".rows").filter((box) => !box.closest("details:not([open])"));
-  for (const box of boxes) box.classList.remove("cards");
-  for (const box of boxes.filter((box) => box.scrollWidth > box.clientWidth + 1)) box.classList.add("cards");
+  for (const box of boxes) box.classList.remove("tight", "cards");
+  for (const form of ["tight", "cards"]) {
+    for (const box of boxes.filter((box) => box.scrollWidth > box.clientWidth + 1)) box.classList.add(form);
+  }
 }
 let width = innerWidth;
 addEventListener("resize", () => width !== innerWidth && ((width = innerWidth), layOut()));
