@@ -31,7 +31,7 @@ def _folder(path: Path) -> Path:
 @click.option("--out", type=options.PATH, metavar="DIR", help="The report's folder. [default: reports/NAME]")
 @click.option("--seconds", type=AMOUNT, multiple=True, metavar="S", help="Compare at this training time; repeatable.")
 @click.option("--target", type=AMOUNT, metavar="FID", help="Give the time to reach this FID.")
-@click.option("--all-figures", is_flag=True, help="Draw samples and training at every batch size of a large grid.")
+@click.option("--all-figures", is_flag=True, help="Draw every figure of a large grid, at every batch size.")
 @click.option("--superseded", is_flag=True, help="Also the rows from earlier versions of the grid.")
 @click.option(
     "--only", multiple=True, metavar="KEY=VALUE,...", help="Only these rows, as in variant=wgan; repeat it to add more."

@@ -24,11 +24,8 @@ def test_the_tutorial_works_as_it_is_written(in_process, monkeypatch):
             assert result.exit_code == 0, result.output
 
     table = Path(re.search(r"\\input\{(.*)\}", Path("paper.tex").read_text())[1]).read_text()
-    assert re.findall(r"^(base|rival) &", Path("reports/ablation/tables/fid-final.tex").read_text(), re.M) == [
-        "base",
-        "rival",
-    ]
-    assert table.count("mirror.weight") == 2
+    assert re.findall(r"^(base|rival) &", table, re.MULTILINE) == ["base", "rival"]
+    assert re.findall(r"weight (\d+)", table) == ["1", "10"]
     stored = names["bench"].generator("results/ablation", "variant=mine,mirror.weight=10")
     with torch.no_grad():
         torch.testing.assert_close(names["generator"](z := torch.randn(3, 64)), stored.network(z))
