@@ -10,8 +10,7 @@ import torch
 from bench.errors import InputError, unknown
 from bench.grid.axes import checked, field_type, path_in
 from bench.grid.document import Node
-from bench.runner.outside import SOURCES, OutsideSource
-from bench.runner.outside_scores import measures_of
+from bench.runner.outside import SOURCES, OutsideSource, measures_of
 from bench.store.plan import PlannedOutside
 
 if TYPE_CHECKING:

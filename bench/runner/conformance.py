@@ -239,7 +239,8 @@ def harmless_evaluation(subject: VariantUnderTest) -> None:
         trainer.train(_length(trainer, 1))
         if evaluated:
             samples = Sampler(trainer.generator, trainer.spec, CPU).few(37)
-            discriminator_accuracy(trainer, Subset(samples, np.arange(len(samples))))
+            rows = np.arange(len(samples))
+            discriminator_accuracy(trainer, Subset(samples, rows, labels=rows % CLASSES))
         trainer.train(_length(trainer, 2))
         return trainer.state()
 

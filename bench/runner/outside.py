@@ -1,4 +1,4 @@
-"""Samples and generators that were made elsewhere, checked against a data set and read as a run's samples are."""
+"""Samples and generators that were made elsewhere, checked against a data set and scored as a run's samples are."""
 
 import inspect
 import math
@@ -13,7 +13,7 @@ import torch
 from pydantic import AfterValidator, BeforeValidator
 from torch import Tensor, nn
 
-from bench.data.dataset import DATA_SEED, DatasetInfo, Subset
+from bench.data.dataset import DATA_SEED, Dataset, DatasetInfo, Subset
 from bench.data.formats.containers import open_arrays
 from bench.data.pictures import shaping_for_scores
 from bench.data.prepare import open_spec, prepare
@@ -21,15 +21,23 @@ from bench.data.source import Source, listing
 from bench.data.spec import DataSpec, Range, Reading, listed, rising
 from bench.errors import InputError, first_line, unknown
 from bench.files import digest, file_sha256
+from bench.metrics.evaluation import Evaluation
 from bench.metrics.features.weights import read_state
 from bench.metrics.samples import SampleSet
 from bench.plugins.settings import Size, Training
 from bench.plugins.sources import naming_errors, user_module
+from bench.runner.evaluator import compute_metrics
 from bench.runner.sampling import BATCH, Sampler, Samples, evaluating
+from bench.runner.sheets import write_sheet
 from bench.settings import ANY_CASE, Frozen
 from bench.store.code import read_code
+from bench.store.metrics import UNTRAINED
+from bench.store.outside import OutsideRecord, folder_of
+from bench.store.plan import PlannedOutside
+from bench.store.protocol import MetricRequest, Score
 from bench.train.settings import RunSpec
 from bench.train.trainer import to_device
+from bench.version import VERSION
 
 WRAPPERS = "module.", "_orig_mod."
 """What `DataParallel` and `torch.compile` put before each weight's name."""
@@ -244,3 +252,39 @@ class OutsideGenerator(Frozen):
 
 OutsideSource = OutsideSamples | OutsideGenerator
 SOURCES: dict[str, type[OutsideSource]] = {"samples": OutsideSamples, "generator": OutsideGenerator}
+
+
+def measures_of(evaluation: Evaluation, opened: Opened, data: DatasetInfo) -> tuple[MetricRequest, ...]:
+    conditional = opened.sampler.labels(1) is not None
+    measures = tuple(each for each in evaluation.measures(data, conditional) if each.metric not in UNTRAINED)
+    if (needed := max((each.samples for each in measures), default=0)) > opened.count:
+        raise InputError(
+            f"it has {opened.count:,} samples, and every row is scored on {needed:,}; "
+            f"supply more, or set `samples: {opened.count}` under `evaluate`, for all rows alike"
+        )
+    return measures
+
+
+def score_outside(
+    planned: PlannedOutside, dataset: Dataset, evaluation: Evaluation, results: Path, device: torch.device
+) -> list[Score]:
+    """Returns the scores that its record lacked."""
+    opened = SOURCES[planned.source](**planned.settings).open(dataset, device)
+    if opened.id_on(dataset.hash) != planned.run_id:
+        raise InputError("its files have changed since the grid was planned; run the grid again")
+    weights, folder = evaluation.obtain_weights(dataset), folder_of(results, planned.run_id)
+    folder.path.mkdir(parents=True, exist_ok=True)
+    with folder.lock():
+        record = OutsideRecord.read(results, planned.run_id)
+        measures = record.missing_metrics(measures_of(evaluation, opened, dataset))
+        taken = tuple(compute_metrics(opened.sampler, dataset, measures, weights))
+        if error := next((each.error for each in taken if each.error), None):
+            raise InputError(error)
+        write_sheet(folder.sheet(0), opened.sampler, dataset)
+        OutsideRecord(
+            scored=record.scored + taken,
+            g_parameters=opened.parameters,
+            bench_version=VERSION,
+            torch_version=str(torch.__version__),
+        ).write(results, planned.run_id)
+    return [score for each in taken for score in each.scores]

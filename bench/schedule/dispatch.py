@@ -15,7 +15,7 @@ from bench.metrics.features.extractor import threads
 from bench.metrics.features.weights import Weights, load_extractor
 from bench.runner.evaluator import extract_references
 from bench.runner.job import CHECKPOINT_SECONDS, STALL_SECONDS, Job
-from bench.runner.outside_scores import score_outside
+from bench.runner.outside import score_outside
 from bench.schedule.display import Display
 from bench.schedule.local import run_local
 from bench.schedule.planning import GridStatus, settings_of

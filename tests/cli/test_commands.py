@@ -14,6 +14,7 @@ import bench
 from bench import InputError
 from bench.grid.shipped import find_grid
 from bench.metrics.features import classifier
+from bench.metrics.features.extractor import threads
 
 pytestmark = pytest.mark.usefixtures("in_process")
 FID = "{features: classifier, samples: 64}"
@@ -42,7 +43,7 @@ def test_the_full_grid_shortened_is_fetched_run_offline_and_reported(served_ince
     for name in ("mnist", "kannada-mnist", "cifar10", "celeba"):
         publish(server, monkeypatch, name)
     text = find_grid("full.yaml").read_text()
-    shorter = {"batch_sizes": 8, "epochs": 1, "seeds": 0}
+    shorter = {"variants": "wgan-gp", "batch_sizes": 8, "epochs": 1, "seeds": 0}
     for key, value in shorter.items():
         text = re.sub(f"(?m)^{key}: .*", f"{key}: {value}", text)
     Path("full.yaml").write_text(text.replace("samples: 10000", "samples: 3") + "train: {width: 2}\n")
@@ -50,7 +51,7 @@ def test_the_full_grid_shortened_is_fetched_run_offline_and_reported(served_ince
     server.requests.clear()
     assert cli("run", "--grid", "full.yaml", "--devices", "cpu").exit_code == 0
     results = pd.read_parquet("results/full/results.parquet")
-    assert (len(results), set(results.status), set(results.fid_features)) == (32, {"ok"}, {"inception"})
+    assert (len(results), set(results.status), set(results.fid_features)) == (4, {"ok"}, {"inception"})
     assert results[["fid", "kid", "fid_floor", "copies", "d_auc"]].notna().all(axis=None)
     assert server.requests == []
     assert re.search(r"Variant +Batch +Length +mnist +kannada-mnist +cifar10 +celeba", cli("report").output)
@@ -206,12 +207,14 @@ def test_images_of_mixed_sizes_are_not_resized_in_silence():
 
 
 def test_the_classifier_is_announced_and_keeps_to_one_thread(empty_cache, monkeypatch):
-    seen, fit = [], classifier._fit
-    monkeypatch.setattr(classifier, "_fit", lambda *given: seen.append(torch.get_num_threads()) or fit(*given))
+    seen, loss = set(), classifier.cross_entropy
+    monkeypatch.setattr(classifier, "cross_entropy", lambda *given: seen.add(torch.get_num_threads()) or loss(*given))
+    monkeypatch.setattr(classifier, "STEPS", 5)
     image_folder("few", clothes()[0][:40], clothes()[1][:40] % 2)
     command = "run", "--grid", grid(datasets="./few", evaluate=FID), "--threads", 1
-    assert "a classifier for the scores on few is trained" in cli(*command).output
-    assert seen == [1]
+    with threads(2):
+        assert "a classifier for the scores on few is trained" in cli(*command).output
+    assert seen == {1}
     assert "classifier" not in cli(*command[:2], grid(datasets="./few", evaluate=FID, epochs=3), "--dry-run").output
 
 

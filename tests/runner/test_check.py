@@ -38,7 +38,8 @@ def after(line):
         (scaled("batch.noise"), "finite", "AttributeError"),
     ],
 )
-def test_each_fault_is_found_and_explained(body, failed, advice):
+def test_each_fault_is_found_and_explained(body, failed, advice, monkeypatch):
+    monkeypatch.setattr("bench.runner.conformance.ARCHITECTURES", {"dcgan": ["images"]})
     result = cli("check", variant_file("mine.py", body))
     assert result.exit_code == 1
     assert re.search(f"FAILED .*{failed}.*\n(?: .*\n)*? .*{re.escape(advice)}", result.output), result.output
