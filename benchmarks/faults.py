@@ -33,7 +33,7 @@ FILES = {
     "generator": ["out/runs/*/generators/[0-9]*"],
     "record": ["out/runs/*/record.json", "out/runs/*/copies/record*", "out/runs/*/settings.json"],
     "history": ["out/runs/*/history.parquet", "out/runs/*/copies/history*"],
-    "plan": ["out/plan.json", "out/grids/[0-9]*", "out/threads.txt", "out/*.parquet"],
+    "plan": ["out/plan.json", "out/grids/[0-9]*", "out/threads.txt", "out/execution.txt", "out/*.parquet"],
     "cache": ["cache/*/[!.]*.*", "cache/data/[!.]*/[!.]*"],
 }
 

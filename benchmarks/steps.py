@@ -28,7 +28,7 @@ from bench.runner.hardware import set_up
 from bench.runner.stopwatch import timed
 from bench.schedule.process import KEEP_MEMORY
 from bench.schedule.slots import one_device
-from bench.train.capture import try_capture
+from bench.train.fast.capture import try_capture
 from bench.train.trainer import Trainer
 
 CASES = {

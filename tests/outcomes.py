@@ -5,7 +5,7 @@ import os
 import pytest
 import torch
 
-from bench.train.capture import CaptureBroke
+from bench.train.fast.capture import CaptureBroke
 
 
 class LineForEachTest:

@@ -66,5 +66,5 @@ def test_variants_import_nothing_above_the_plugins_but_the_lookahead():
     """import-linter cannot see them, since they lie outside the package."""
     text = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("variants/*.py"))
     modules = set(re.findall(r"^(?:from|import) bench\.([\w.]+)", text, re.MULTILINE))
-    below = {"plugins", "nets", "metrics", "ops", "settings"}
+    below = {"plugins", "nets", "metrics", "ops", "settings", "errors"}
     assert {name for name in modules if name.partition(".")[0] not in below} == {"train.lookahead"}

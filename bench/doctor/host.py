@@ -76,7 +76,7 @@ def compiler() -> Iterator[Finding]:
     """The one that torch.compile would call."""
     command = shlex.split(os.environ.get("CXX", "")) or ["clang++" if sys.platform == "darwin" else "g++"]
     works, text = _ask(*command, "--version")
-    remedy = "Only torch.compile needs one. Install g++ or clang++, or name one in CXX."
+    remedy = "Long grids run faster on a CPU with one. Install g++ or clang++, or name one in CXX."
     yield Finding("ok", "compiler", text) if works else Finding("note", "compiler", text, remedy)
 
 

@@ -72,7 +72,7 @@ def updates(device: torch.device) -> Iterator[Finding]:
     """The findings have no subject: only the caller knows the GPU's number."""
     from bench.runner.conformance import VariantUnderTest
     from bench.runner.hardware import FULL, device_name, gpu_advice
-    from bench.train.capture import CaptureBroke, can_capture, try_capture
+    from bench.train.fast.capture import CaptureBroke, can_capture, try_capture
 
     try:
         name = device_name(device)

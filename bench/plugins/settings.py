@@ -85,7 +85,7 @@ class Training(Frozen):
     ema: Ema = 0.0
     augment: Annotated[tuple[Literal["color", "translation", "cutout"], ...], BeforeValidator(_names)] = ()
     precision: Annotated[Literal["float32", "tf32", "bf16"], ANY_CASE] = "float32"
-    execution: Annotated[Literal["auto", "eager"], ANY_CASE] = "auto"
+    execution: Annotated[Literal["auto", "eager", "compiled"], ANY_CASE] = "auto"
     replicas: Annotated[int, Field(gt=0, le=1024), NUMBER] = 1
 
     def rate_setting(self, network: str) -> float | Schedule:

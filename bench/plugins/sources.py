@@ -17,7 +17,7 @@ from bench.errors import InputError, first_line
 from bench.files import digest
 from bench.store.code import Code, read_code
 
-MAIN = "__file_itself__"
+MAIN, PACKAGE_PREFIX = "__file_itself__", "bench_user_file_"
 
 
 @contextmanager
@@ -75,7 +75,7 @@ class _Package(MetaPathFinder, Loader):
 
 def user_module(path: Path) -> ModuleType:
     code = read_code(path)
-    name = f"bench_user_file_{digest(str(path), code.hash)}"
+    name = PACKAGE_PREFIX + digest(str(path), code.hash)
     if name not in sys.modules:
         sys.meta_path.insert(0, _Package(name, code))
     # For what the file imports in other ways than by a statement.

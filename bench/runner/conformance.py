@@ -251,15 +251,15 @@ def safe_to_capture(subject: VariantUnderTest) -> None:
     """The steps are safe to capture as CUDA graphs, for speed on a GPU"""
     trainer = subject.trainer(ema=0.5)
     trainer.try_cycles(1)
-    tensors, attributes = trainer.tensors(), repr(_plain_attributes(trainer))
+    tensors, attributes = trainer.tensors(), trainer.python_values()
     for step in trainer.steps:
         step()
     if replaced := [name for name, now in trainer.tensors().items() if now.data_ptr() != tensors[name].data_ptr()]:
         raise CheckFailed(
             f"`{replaced[0]}` is replaced by a new tensor. Update it in place, as with `add_` or `copy_`."
         )
-    if repr(_plain_attributes(trainer)) != attributes:
-        raise CheckFailed("A step changes a plain attribute, which a replayed graph would not. Keep it in a buffer.")
+    if name := attributes.changed():
+        raise CheckFailed(f"A step changes `{name}` in Python, which a replayed graph would not. Keep it in a buffer.")
     # A meta tensor has no values to read, and refuses to meet a tensor of the CPU.
     try:
         trainer = subject.trainer(device=torch.device("meta"), ema=0.5)
@@ -271,13 +271,6 @@ def safe_to_capture(subject: VariantUnderTest) -> None:
     trainer.try_cycles(1)
     if not torch.equal(random, torch.get_rng_state()):
         raise CheckFailed("A step draws random numbers on the CPU. Give `device=batch.real.device`.")
-
-
-def _plain_attributes(trainer: Trainer) -> dict[str, Any]:
-    owners, inherited = (trainer.variant, *trainer.addons), vars(torch.nn.Module())
-    return {
-        f"{type(o).__name__}.{name}": value for o in owners for name, value in vars(o).items() if name not in inherited
-    }
 
 
 CHECKS: tuple[Callable[[VariantUnderTest], None], ...] = (

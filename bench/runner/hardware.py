@@ -12,6 +12,7 @@ from pathlib import Path
 import torch
 
 from bench.errors import InputError, first_line
+from bench.files import cache_folder, digest
 
 NVIDIA_SMI_SECONDS = 5
 UNUSABLE = "this GPU cannot be used: see `bench doctor`, or choose others or the CPU, as with --devices cpu"
@@ -55,6 +56,11 @@ def device_name(device: torch.device) -> str:
         if len(facts) == 3:
             return f"cpu: {facts['model name']} ({facts['cpu family']}/{facts['model']})"
     return f"cpu: {platform.processor() or platform.machine()}"
+
+
+def compiler_cache(device: torch.device) -> Path:
+    """Code is compiled for the very processor, and a cluster's nodes share the cache."""
+    return cache_folder() / "compiled" / digest(device_name(device), str(torch.__version__))
 
 
 def set_up(threads: int) -> None:

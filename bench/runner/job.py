@@ -113,6 +113,8 @@ class Job(Frozen):
     runs_per_device: int
     checkpoint_seconds: float = CHECKPOINT_SECONDS
     stall_seconds: float = STALL_SECONDS
+    compiles: bool = False
+    """Whether `execution: auto` does on a CPU."""
     trains: bool = True
     """A job of `bench rescore` does not. It leaves the run's outcome as it is, even if it fails."""
 

@@ -12,7 +12,7 @@ from bench.files import write_text
 from bench.runner.checkpoints import Checkpoints, checksum, write_tensors
 from bench.runner.evaluator import Monitor, discriminator_accuracy, scored_generator, weight_histogram
 from bench.runner.group import new_trainer
-from bench.runner.hardware import device_name
+from bench.runner.hardware import compiler_cache, device_name
 from bench.runner.history import LOSSES, Diverged, History, next_check, summarise
 from bench.runner.job import Job
 from bench.runner.pulse import Pulse
@@ -23,7 +23,8 @@ from bench.store.protocol import ACCURACY_REVISION, EMA_REVISION
 from bench.store.record import Conditions, Divergence, Snapshot
 from bench.store.run_folder import RunFolder
 from bench.store.schema import Row
-from bench.train.capture import CaptureBroke, try_capture, wants_capture
+from bench.train.fast.execution import Execution, speed_up
+from bench.train.fast.trial import CaptureBroke
 from bench.train.trainer import State, Update
 from bench.version import VERSION
 
@@ -44,25 +45,24 @@ class TrainingRun:
 
     def _speed_up(self) -> Conditions:
         """For the stage that the trainer is in."""
-        job, replicas, capture = self._job, self._trainer.spec.training.replicas, wants_capture(self._trainer)
-        self._fallback = self._capture() if capture else None
+        job, replicas, execution = self._job, self._trainer.spec.training.replicas, self._execution()
+        self._fallback = execution.note
         conditions = Conditions(
             device=f"{replicas} x " * (replicas > 1) + device_name(self._trainer.device),
             threads=job.threads,
             runs_per_device=job.runs_per_device,
-            execution="graph" if capture and not self._fallback else "eager",
+            execution=execution.name,
         )
         log.info("%s%s", conditions.describe(), f" ({self._fallback})" if self._fallback else "")
         return conditions
 
-    def _capture(self) -> str | None:
-        """The reason why the run goes on eagerly, if it does."""
+    def _execution(self) -> Execution:
         if (note := self._folder.broken_capture).exists():
             reason = note.read_text(encoding="utf-8")
             note.unlink()
-            return reason
+            return Execution(note=reason)
         try:
-            return try_capture(self._trainer)
+            return speed_up(self._trainer, compiler_cache(self._trainer.device), self._job.compiles)
         except CaptureBroke as error:
             write_text(note, str(error))
             raise

@@ -16,10 +16,10 @@ from bench.metrics.features.weights import Weights, load_extractor
 from bench.runner.evaluator import extract_references
 from bench.runner.job import CHECKPOINT_SECONDS, STALL_SECONDS, Job
 from bench.runner.outside import score_outside
+from bench.schedule.clusters.remote import run_remote
 from bench.schedule.display import Display
 from bench.schedule.local import run_local
 from bench.schedule.planning import GridStatus, settings_of
-from bench.schedule.remote import run_remote
 from bench.schedule.slots import Resources
 from bench.schedule.task import Task
 from bench.schedule.tracking import TensorBoard
@@ -45,8 +45,8 @@ def _first_with_each_file(tasks: list[Task]) -> list[Task]:
     firsts = {}
     for task in sorted(tasks, key=Task.cost):
         spec = task.job.settings.spec
-        if is_file(spec.variant) or is_file(spec.architecture):
-            firsts[spec.variant, spec.architecture, spec.shape] = task.run.run_id
+        if any(map(is_file, spec.code.values())):
+            firsts[*spec.code.values(), spec.shape] = task.run.run_id
     return [replace(task, tries_code=task.run.run_id in firsts.values()) for task in tasks]
 
 
@@ -69,6 +69,7 @@ def tasks_of(
             weights=weights[run.data.hash],
             threads=resources.threads,
             runs_per_device=resources.runs_per_device,
+            compiles=resources.compiles,
             checkpoint_seconds=options.checkpoint_seconds,
             stall_seconds=options.stall_seconds,
         )

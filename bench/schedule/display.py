@@ -32,7 +32,7 @@ def _outcome(task: Task) -> str:
     facts += dict.fromkeys(f"no score: {scored.error}" for scored in snapshot.scored if scored.error)
     scores = {score.metric: score.value for scored in snapshot.scored for score in scored.scores}
     facts += [found] if (found := verdict(snapshot.collapse.model_dump() | scores)) in ALARMS else []
-    facts += [f"without CUDA graphs ({snapshot.execution_note})"] if snapshot.execution_note else []
+    facts += [f"not at full speed ({snapshot.execution_note})"] if snapshot.execution_note else []
     return f"ok        {task.run.title}: {', '.join([f'trained {snapshot.clocks.train_seconds:.1f} s', *facts])}"
 
 

@@ -17,18 +17,17 @@ from bench.files import cache_folder, digest
 from bench.grid.expand import Run
 from bench.metrics.features.weights import Weights
 from bench.runner.history import next_check
-from bench.runner.probe import Probe, Timing
+from bench.schedule.compiling import kind_of
 from bench.schedule.display import Display
 from bench.schedule.local import run_local
 from bench.schedule.planning import GridStatus, settings_of
+from bench.schedule.probe import Probe, Timing
 from bench.schedule.slots import Resources
 from bench.schedule.task import Task
 from bench.store.plan import PlannedRun
 from bench.store.record import Record, readable
 from bench.store.status import work_left
 from bench.version import VERSION
-
-FREE_OF_COST = {"lr", "g_lr", "d_lr", "betas", "decay", "decay_steps"}
 
 
 class _Counting(Display):
@@ -51,16 +50,12 @@ def _seconds_of_training(timing: Timing, batch_size: int, end: int) -> float:
 class Timings:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
-        conditions = sorted(resources.names), resources.threads, resources.runs_per_device
+        conditions = sorted(resources.names), resources.threads, resources.runs_per_device, resources.compiles
         self._folder = cache_folder() / "timings" / digest(*conditions, VERSION, str(torch.__version__))
 
     def _files(self, run: Run) -> tuple[Path, Path | None]:
-        """Of its training, and of its scores. Of a rate or a weight it matters only whether it is 0."""
-        planned, shape = run.planned, run.spec.shape
-        settings = {key: value for key, value in planned.settings.items() if key not in FREE_OF_COST}
-        settings = {key: bool(value) if isinstance(value, float) else value for key, value in settings.items()}
-        networks = planned.code_hash, planned.architecture, settings, run.spec.classes, planned.batch_size
-        training = digest(*networks, shape, run.data.summary.held_out_count)
+        """Of its training, and of its scores."""
+        planned, training = run.planned, digest(kind_of(run), run.data.summary.held_out_count)
         scores = digest(planned.data_hash, [each.model_dump() for each in planned.measures])
         return self._folder / f"{training}.json", self._folder / f"{scores}.json" if planned.measures else None
 
@@ -74,7 +69,8 @@ class Timings:
         for run in sorted(_cells(runs).values(), key=lambda run: run.planned.cost):
             for file, scores in zip(self._files(run), (False, True), strict=True):
                 kinds |= {file: (run, scores)} if file and file not in kinds else {}
-        console.out(f"Timing {len(kinds):,} kinds of runs and scores", highlight=False)
+        compiling = ", and compiling the runs, which the cache keeps" * self._resources.compiles
+        console.out(f"Timing {len(kinds):,} kinds of runs and scores{compiling}", highlight=False)
         resources, tasks = self._resources, list[Task]()
         count = max(len(kinds), min(len(resources.slots), len(runs)))
         with tempfile.TemporaryDirectory() as folder:
@@ -87,6 +83,7 @@ class Timings:
                     weights=weights[run.data.hash],
                     threads=resources.threads,
                     runs_per_device=resources.runs_per_device,
+                    compiles=resources.compiles,
                     answer=file,
                 )
                 tasks.append(Task(run.planned, probe, Record()))

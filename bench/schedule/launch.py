@@ -18,11 +18,12 @@ from bench.grid.file import Grid
 from bench.metrics.features.weights import Weights, load_extractor
 from bench.runner.sheets import write_real_sheets
 from bench.schedule import overview
+from bench.schedule.clusters.remote import check_backend
+from bench.schedule.compiling import compiles, fix_compiling
 from bench.schedule.dispatch import Options, dispatch, score_outside_rows, tasks_of
 from bench.schedule.estimate import Timings, describe_cost
 from bench.schedule.overview import View
 from bench.schedule.planning import GridStatus, keep_whole, plan_of
-from bench.schedule.remote import check_backend
 from bench.schedule.slots import Resources
 from bench.schedule.threads import fix_threads, fixed_threads
 from bench.schedule.tracking import check_tracker
@@ -105,7 +106,8 @@ class _Launch:
 
     def _find_resources(self) -> Resources:
         processes = sum({run.planned.run_id: run.spec.training.replicas for run in self._status.runs}.values())
-        return resources_for(self._results, processes, self._options, self._grid.cluster)
+        resources = resources_for(self._results, processes, self._options, self._grid.cluster)
+        return replace(resources, compiles=not resources.on_gpus and compiles(self._results, self._status.runs))
 
     def obtain(self) -> None:
         """Ids need the data's content, and scores the weights' hash, so the plan is made again once both are here."""
@@ -145,6 +147,7 @@ class _Launch:
     def run(self) -> Launched:
         results = self._results
         fix_threads(results, self._resources.threads)
+        fix_compiling(results, self._status.runs)
         self._resources = self._find_resources()
         for dataset in (data.summary for data in self._datasets if isinstance(data.summary, Dataset)):
             write_real_sheets(real_sheet(results, dataset.hash), dataset)

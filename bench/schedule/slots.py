@@ -72,6 +72,8 @@ class Resources:
     runs_per_device: int
     backend: str = "local"
     cluster: Cluster = field(default_factory=Cluster)
+    compiles: bool = False
+    """Whether `execution: auto` does on a CPU."""
 
     @classmethod
     def of(cls, devices: str | None, runs: int, threads: int | None, runs_per_device: int | None) -> "Resources":
@@ -106,11 +108,14 @@ class Resources:
             )
 
     def describe(self) -> str:
+        threads = f"{self.threads}{'; steps are compiled' * self.compiles}"
         if self.backend == "local":
-            return f"{', '.join(sorted(self.names))}; slots: {len(self.slots)}, threads per run: {self.threads}"
-        return (
-            f"{self.backend}; per run, GPUs: {self.cluster.gpus}, cores: {self.cluster.cpus}, threads: {self.threads}"
-        )
+            return f"{', '.join(sorted(self.names))}; slots: {len(self.slots)}, threads per run: {threads}"
+        return f"{self.backend}; per run, GPUs: {self.cluster.gpus}, cores: {self.cluster.cpus}, threads: {threads}"
+
+    @property
+    def on_gpus(self) -> bool:
+        return bool(self.gpus if self.backend == "local" else self.cluster.gpus)
 
     @property
     def has_tf32(self) -> bool:

@@ -44,10 +44,10 @@ def attempt(job: "Job", device: str, progress: Callable[[int], None], seat: "Sea
     from filelock import Timeout
 
     from bench.runner.group import follow, joined
-    from bench.runner.probe import Probe, measure
     from bench.runner.run import execute
+    from bench.schedule.probe import Probe, measure
     from bench.store.run_folder import RunFolder
-    from bench.train.capture import CaptureBroke
+    from bench.train.fast.capture import CaptureBroke
 
     folder, lock, follows = RunFolder(job.folder), RunFolder(job.folder).lock(), bool(seat and seat.rank)
     if hidden := [path for path in (job.folder.parent, job.settings.dataset.folder) if not path.is_dir()]:
@@ -107,7 +107,7 @@ def main(device: str) -> None:
     import bench.runner.run  # noqa: F401 - slow, so it is done while the launcher prepares
     from bench.runner.group import Seat
     from bench.runner.job import Job
-    from bench.runner.probe import Probe
+    from bench.schedule.probe import Probe
 
     request = TypeAdapter(tuple[Job | Probe, Seat | None])
     gc.freeze()

@@ -44,6 +44,31 @@ class DeviceBetaAdam(optim.Adam):
         torch._foreach_addcdiv_(weights, means, divisors, -1)
 
 
+class DirectAdam(optim.Adam):
+    """PyTorch's fused kernel for a CPU, without the bookkeeping that takes longer than a small network's update."""
+
+    def __init__(self, weights: Iterable[nn.Parameter], rate: float | Tensor, betas: tuple[float, float]) -> None:
+        super().__init__(weights, rate, betas, fused=True)
+        self._weights = [w for w in self.param_groups[0]["params"] if w.requires_grad and w.dtype == torch.float32]
+        self._count = torch.zeros(len(self._weights))
+        means, squares = ([torch.zeros_like(weight) for weight in self._weights] for _ in range(2))
+        self._state = means, squares, [], list(self._count.unbind())
+        for weight, mean, square, step in zip(self._weights, means, squares, self._state[3], strict=True):
+            self.state[weight] = {"step": step, "exp_avg": mean, "exp_avg_sq": square}
+
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        group, gradients = self.param_groups[0], [each.grad for each in self._weights if each.grad is not None]
+        if len(gradients) < len(group["params"]):
+            super().step()
+            return
+        numbers = {"lr": group["lr"], "beta1": group["betas"][0], "beta2": group["betas"][1], "eps": group["eps"]}
+        self._count.add_(1)
+        with torch.no_grad():
+            torch._fused_adam_(
+                self._weights, gradients, *self._state, **numbers, weight_decay=0, amsgrad=False, maximize=False
+            )
+
+
 def lazy_correction(phases: Sequence[Phase], network: str) -> float:
     """The main phases' share of the network's steps (Karras et al., arXiv:1912.04958).
 
@@ -76,6 +101,8 @@ def make_optimizer(
     match training.optimizer:
         case "adam" if cuda and isinstance(training.betas[1], Schedule):
             return DeviceBetaAdam(parameters, rate, betas, device)
+        case "adam" if device.type == "cpu":
+            return DirectAdam(parameters, rate, betas)
         case "adam":
             return optim.Adam(parameters, rate, betas, fused=fused, capturable=cuda)
         case "adamax":

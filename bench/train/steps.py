@@ -1,5 +1,6 @@
 """One update: noise, a phase's loss, its gradient and the optimisers' step. A CUDA graph can replay it."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import cast
@@ -63,12 +64,23 @@ class Stepper:
         z = draw_noise(self.training, count, device, self.noise_shape, replicas.noise)[replicas.share]
         self.z = z if self.z is None else self.z.copy_(z)
 
-    def step(self, phase: Phase, parameters: list[nn.Parameter]) -> Update:
+    def measure(self, phase: Phase, parameters: list[nn.Parameter]) -> Loss:
+        """The phase's loss. Its gradient is left in the parameters."""
+        with self.augmentation.of_inputs(self.nets.d):
+            loss = self._loss(phase)
+        if self.contract:
+            self.contract.check_loss(phase, loss, bool(parameters))
+        if parameters:
+            # With `inputs`, autograd skips the weight gradients of the idle player.
+            (loss.value * phase.interval if phase.kind == "penalty" else loss.value).backward(inputs=parameters)
+        return loss
+
+    def step(self, phase: Phase, parameters: list[nn.Parameter], measure: Callable[[], Loss] | None = None) -> Update:
+        """`measure` stands in for the method."""
+        for parameter in parameters:
+            parameter.grad = None
         with labelled(self.nets, self.feed.labels):
-            with self.augmentation.of_inputs(self.nets.d):
-                loss = self._loss(phase)
-            if self.contract:
-                self.contract.check_loss(phase, loss, bool(parameters))
+            loss = measure() if measure else self.measure(phase, parameters)
             self._descend(phase, loss, parameters)
             with torch.no_grad():
                 if phase.after:
@@ -98,11 +110,6 @@ class Stepper:
             return phase.loss(self.nets, Batch(real, cast(Tensor, fake), z, self.feed.labels))
 
     def _descend(self, phase: Phase, loss: Loss, parameters: list[nn.Parameter]) -> None:
-        for parameter in parameters:
-            parameter.grad = None
-        if parameters:
-            # With `inputs`, autograd skips the weight gradients of the idle player.
-            (loss.value * phase.interval if phase.kind == "penalty" else loss.value).backward(inputs=parameters)
         if self.replicas:
             self._agree(self.replicas, loss, parameters)
         for name in (name for name in phase.updates if name in self.nets.optimizers):

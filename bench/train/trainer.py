@@ -30,6 +30,7 @@ from bench.train.optimizers import (
     make_optimizer,
     make_state,
 )
+from bench.train.python_values import PythonValues
 from bench.train.replicas import Replicas
 from bench.train.settings import RunSpec
 from bench.train.steps import Stepper, Update, draw_noise
@@ -77,7 +78,7 @@ class Trainer:
         """The generator to evaluate: the weight average, if there is one."""
         self.noise_shape = tuple(self.variant.noise_shape(architecture))
         holders = self.nets, self.variant, self.addons
-        self._stepper = Stepper(
+        self.stepper = Stepper(
             training, self.nets, self.feed, self.noise_shape, self._augmentation(), average, replicas, holders
         )
         self._changing = [name for name in self.optimizers if changes_in_training(training, name)]
@@ -86,6 +87,10 @@ class Trainer:
             setattr(owner, name, getattr(owner, name).to(device))
         self.stage_starts = stage_starts(self.variant.stages(architecture), spec.batch_size)
         self._prepares, self._images = overrides(self.variant, Variant, "prepare"), torch.zeros((), device=device)
+        self._acts_on_epochs = overrides(self.variant, Variant, "after_epoch")
+        self._acts_on_epochs |= any(has(addon, "after_epoch") for addon in self.addons)
+        self.changing_value: str | None = None
+        """The name of a Python value that `after_epoch` has changed."""
         self.d_steps = 0
         self._go_to(0)
         self._warm_up()
@@ -110,11 +115,8 @@ class Trainer:
                 self._keep_stage()
                 ticks.append(self._tick(self.ticks.phases_at(self.d_steps)))
                 epochs, rest = divmod(self.d_steps, self.feed.batches_per_epoch)
-                if not rest:
-                    with torch.no_grad():
-                        self.variant.after_epoch(self.nets, epochs)
-                        for addon in self.addons:
-                            addon.after_epoch(epochs)
+                if not rest and self._acts_on_epochs:
+                    self._end_epoch(epochs)
                 alive()
         return ticks
 
@@ -135,8 +137,8 @@ class Trainer:
         state |= {"d_steps": torch.tensor(self.d_steps), "random.cpu": torch.get_rng_state()}
         if self.device.type == "cuda":
             state["random.cuda"] = torch.cuda.get_rng_state()
-        if self._stepper.replicas:
-            state["random.noise"] = self._stepper.replicas.noise.get_state()
+        if self.stepper.replicas:
+            state["random.noise"] = self.stepper.replicas.noise.get_state()
         return state | ({"stage": torch.tensor(self.stage)} if self.stage_starts[1:] else {})
 
     def restore(self, state: State) -> None:
@@ -160,8 +162,8 @@ class Trainer:
         torch.set_rng_state(state["random.cpu"])
         if self.device.type == "cuda" and "random.cuda" in state:
             torch.cuda.set_rng_state(state["random.cuda"])
-        if self._stepper.replicas:
-            self._stepper.replicas.noise.set_state(state["random.noise"])
+        if self.stepper.replicas:
+            self.stepper.replicas.noise.set_state(state["random.noise"])
 
     def tensors(self) -> State:
         """The live tensors of the networks, the optimisers, the variant and its add-ons."""
@@ -177,6 +179,19 @@ class Trainer:
                 tensors |= {f"optimizer.{network}.{index}.{name}": value for name, value in entries.items()}
         return tensors
 
+    def python_values(self) -> PythonValues:
+        return PythonValues(self.stepper.holders)
+
+    @torch.no_grad()
+    def _end_epoch(self, epochs: int) -> None:
+        values = self.python_values() if self.recorded else None
+        self.variant.after_epoch(self.nets, epochs)
+        for addon in self.addons:
+            addon.after_epoch(epochs)
+        if values and (name := values.changed()):
+            self.changing_value = name
+            self._make_steps()
+
     def _augmentation(self) -> Augmentation:
         policy = self.spec.training.augment
         changes: list[Change] = [partial(augment, policy=policy)] if policy else []
@@ -187,9 +202,13 @@ class Trainer:
         with torch.no_grad():
             for network in dict.fromkeys([*self.nets.children(), self.generator]):
                 self.variant.enter(network, stage)
-        self.stage, self._new_stage, self._stepper.real = stage, True, None
+        self.stage, self.stepper.real = stage, None
+        self._make_steps()
+
+    def _make_steps(self) -> None:
+        self._new_stage, self.recorded = True, False
         self.steps: list[Callable[[], Update]] = [
-            partial(self._stepper.step, phase, trained_weights(self.nets, phase.updates)) for phase in self.phases
+            partial(self.stepper.step, phase, trained_weights(self.nets, phase.updates)) for phase in self.phases
         ]
 
     def _keep_stage(self) -> None:
@@ -206,13 +225,13 @@ class Trainer:
             follow_schedules(self.optimizers[name], training, name, self._corrections[name], g_steps, images)
         for owner, name in self._scheduled:
             getattr(owner, name).fill_(schedules_of(owner)[name].at(images))
-        if self._stepper.average:
-            self._stepper.average.follow_schedule(images)
+        if self.stepper.average:
+            self.stepper.average.follow_schedule(images)
         if self._prepares:
             self._images.fill_(max(images - self.stage_starts[self.stage] * self.spec.batch_size, 0))
 
     def _tick(self, phases: Iterable[int]) -> list[Update]:
-        stepper, updates = self._stepper, []
+        stepper, updates = self.stepper, []
         self.feed.load(self.d_steps)
         self._follow_schedules(self.d_steps)
         if stepper.replicas:
@@ -229,11 +248,11 @@ class Trainer:
 
     def _warm_up(self) -> None:
         """Run a cycle of each stage and undo it: kernels are chosen off the clock, and what cannot work is refused."""
-        start, augmentation = self.state(), self._stepper.augmentation
-        self._stepper.contract, self.addons.checking = self._contract, True
+        start, augmentation = self.state(), self.stepper.augmentation
+        self.stepper.contract, self.addons.checking = self._contract, True
         with augmentation.choosing_place(self.nets.d) if augmentation.inside else nullcontext():
             for stage in range(len(self.stage_starts)):
                 self._go_to(stage)
                 self.try_cycles(1)
         self.restore(start)
-        self._stepper.contract, self.addons.checking = None, False
+        self.stepper.contract, self.addons.checking = None, False

@@ -12,7 +12,7 @@ from bench.doctor import examination, host, trials
 from bench.files import file_sha256
 from bench.metrics.features.weights import PUBLISHED
 from bench.runner import conformance
-from bench.train import capture
+from bench.train.fast import capture
 
 CUDA = torch.device("cuda")
 

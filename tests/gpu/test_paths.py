@@ -10,7 +10,7 @@ from training_paths import PATHS, VARIANTS
 from bench.data.dataset import Subset
 from bench.runner.checkpoints import read_tensors, write_tensors
 from bench.train import feed
-from bench.train.capture import try_capture
+from bench.train.fast.capture import try_capture
 
 pytestmark = pytest.mark.gpu
 

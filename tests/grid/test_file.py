@@ -136,7 +136,7 @@ def test_a_gradient_penalty_never_has_batch_norm_by_default(architecture):
 
 def test_points_take_mlp_their_own_defaults_and_the_mode_metrics():
     (run,) = runs(variants="wgan-gp", datasets="ring8", evaluate="{metrics: [fid]}")
-    assert (run.architecture, run.settings["penalty"], run.measures[0].metric) == ("mlp", 0.1, "modes")
+    assert (run.architecture, run.settings["penalty"], run.measures[0].metric) == ("mlp", 0.1, "hellinger")
 
 
 def test_a_data_set_named_no_with_a_path_relative_to_the_grid():

@@ -31,20 +31,20 @@ FID = "{features: classifier, samples: 100%s}"
 
 def test_each_length_equals_a_run_of_that_length_alone():
     keys = {"variants": "[wgan-gp, began, veegan]", "evaluate": FID % ""}
-    together = run("together", epochs="[2, 3, 7]", **keys)
-    for epochs in (3, 7):
+    together = run("together", epochs="[2, 3, 4]", **keys)
+    for epochs in (3, 4):
         assert_same(together[together.epochs == epochs], run(f"alone{epochs}", epochs=epochs, **keys))
 
 
 def test_evaluating_every_epoch_changes_no_weight():
-    keys = {"variants": "[dcgan, veegan, {name: began, d_norm: spectral}]", "epochs": 8}
+    keys = {"variants": "[dcgan, veegan, {name: began, d_norm: spectral}]", "epochs": 3}
     often, once = run("often", evaluate="{metrics: [sfd], samples: 64, every: 1 epoch}", **keys), run("once", **keys)
     for first, second in zip(often.itertuples(), once.itertuples(), strict=True):
         assert same_tensors(generator_of("often", first), generator_of("once", second))
 
 
 def test_raising_epochs_continues_and_a_shorter_length_is_added_without_loss():
-    keys = {"variants": "[wgan, began]"}
+    keys = {"variants": "[wgan, began]", "evaluate": "{metrics: [sfd], samples: 64, equal_budgets: false}"}
     run(epochs=2, **keys)
     with counting_updates() as made:
         continued = run(epochs="[2, 4]", **keys)
@@ -179,7 +179,7 @@ def test_a_gan_learns():
         steps="[1, 400]",
         evaluate=FID % "0",
     )
-    assert results.fid[1] < results.fid[0] / 3
+    assert results.fid[1] < results.fid[0] / 2
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 from support import CPU, cli, grid, run
 
 from bench.files import write_text
-from bench.runner.probe import Timing, measure
+from bench.schedule.probe import Timing, measure
 from bench.store.plan import Plan
 
 OPTIONS = "--devices", "cpu", "--threads", 1, "--runs-per-device", 2
@@ -48,7 +48,7 @@ def test_kinds_are_timed_once_and_their_costs_add_up(empty_cache, monkeypatch):
 
 
 def test_a_probe_measures_what_a_run_stores(empty_cache, in_process, monkeypatch):
-    monkeypatch.setattr("bench.runner.probe.TRAINING_SECONDS", 0.01)
+    monkeypatch.setattr("bench.schedule.probe.TRAINING_SECONDS", 0.01)
     probing(monkeypatch, lambda probe: measure(probe, CPU))
     output = cli("run", "--grid", grid(epochs=[1, 2]), "--estimate", *OPTIONS).output
     run(epochs=[1, 2])

@@ -13,7 +13,7 @@ import torch
 from support import cli, grid, run, variant_file, write
 
 import bench
-from bench.runner import hardware, stopwatch, training
+from bench.runner import hardware, stopwatch
 from bench.runner.job import Job
 from bench.runner.run import execute
 from bench.runner.stopwatch import Stopwatch
@@ -22,6 +22,7 @@ from bench.schedule.slots import Resources
 from bench.schedule.task import Task
 from bench.store.record import Conditions
 from bench.store.run_folder import RunFolder
+from bench.train.fast import execution
 
 OLD_DRIVER = "The NVIDIA driver on your system is too old (found version 11040). Please update your GPU driver"
 CPU = "--devices", "cpu", "--threads", 1, "--runs-per-device", 1
@@ -69,8 +70,7 @@ def test_the_runs_of_a_lost_gpu_go_to_the_others(broken, failures, monkeypatch):
 def test_a_capture_that_breaks_goes_on_eagerly_in_a_new_worker_and_says_so():
     body = """
     import contextlib, os, torch
-    from bench.train import capture
-    from bench.runner import training
+    from bench.train.fast import capture, execution
     from bench.variants.nsgan import NSGAN
 
     @contextlib.contextmanager
@@ -83,15 +83,15 @@ def test_a_capture_that_breaks_goes_on_eagerly_in_a_new_worker_and_says_so():
             if os.getpid() == LAUNCHER:
                 return super().networks(architecture)
             print("worker", os.getpid())
-            torch.cuda.CUDAGraph, torch.cuda.graph, training.wants_capture = object, graph, bool
-            training.try_capture = lambda run: capture.try_capture(run, lambda _: [*map(capture._as_graph, run.steps)])
+            torch.cuda.CUDAGraph, torch.cuda.graph, execution.can_capture = object, graph, bool
+            execution.try_capture = lambda run: capture.try_capture(run, lambda _: [*map(capture._as_graph, run.steps)])
             return super().networks(architecture)
     """
     path = write("mine.py", body.replace("LAUNCHER", str(os.getpid())))
     result = cli("run", "--grid", grid(variants=f"./{path}"), *CPU)
     (row,) = bench.load("results/g").itertuples()
     assert (result.exit_code, row.status, row.execution) == (0, "ok", "eager")
-    assert "without CUDA graphs (capture failed: operation failed" in result.output
+    assert "not at full speed (capture failed: operation failed" in result.output
     log = Path("results/g/runs", row.run_id, "log.txt").read_text()
     assert len({line for line in log.splitlines() if line.startswith("worker")}) == 2
 
@@ -103,8 +103,8 @@ def test_the_graphs_of_a_diverged_run_are_freed_without_a_collection(in_process,
         run.steps = [lambda step=step: step() for step in run.steps]
         graphs.extend(map(weakref.ref, run.steps))
 
-    monkeypatch.setattr(training, "wants_capture", bool)
-    monkeypatch.setattr(training, "try_capture", capture)
+    monkeypatch.setattr(execution, "can_capture", bool)
+    monkeypatch.setattr(execution, "try_capture", capture)
     variant_file("nan.py", "def g_loss(self, nets, batch):\n    return Loss(batch.fake.sum() / 0)")
     gc.disable()
     try:
@@ -176,8 +176,8 @@ def test_on_a_cluster_a_broken_capture_gets_one_more_job(mended, status, monkeyp
             yield len(jobs)
 
     backend = MagicMock(submit=submit, ended=lambda handles: dict.fromkeys(handles, "the job has ended"))
-    monkeypatch.setitem(sys.modules, "bench.schedule.on_slurm", SimpleNamespace(Backend=lambda *_: backend))
+    monkeypatch.setitem(sys.modules, "bench.schedule.clusters.on_slurm", SimpleNamespace(Backend=lambda *_: backend))
     monkeypatch.setattr("bench.schedule.launch.check_backend", id)
-    monkeypatch.setattr("bench.schedule.remote.SHORTEST_PAUSE", 0)
+    monkeypatch.setattr("bench.schedule.clusters.remote.SHORTEST_PAUSE", 0)
     assert bench.run(grid(), backend="slurm", devices="cpu", quiet=True).status.tolist() == [status]
     assert len(jobs) == 2

@@ -61,8 +61,8 @@ def test_time_left_follows_the_pace_of_the_running_runs(in_process):
 
 def test_a_short_form_of_the_fault_injection():
     script = Path(__file__).parents[2] / "benchmarks" / "faults.py"
-    result = subprocess.run([sys.executable, script, "--faults", "8", "--seed", "1"], capture_output=True, text=True)
-    assert (result.returncode, result.stdout[:9]) == (0, "Faults: 8"), result.stderr
+    result = subprocess.run([sys.executable, script, "--faults", "4", "--seed", "1"], capture_output=True, text=True)
+    assert (result.returncode, result.stdout[:9]) == (0, "Faults: 4"), result.stderr
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from bench import Phase
 from bench.data.dataset import Subset
 from bench.nets.layers import WEIGHTED
 from bench.runner.history import next_check
-from bench.train.capture import try_capture
+from bench.train.fast.capture import try_capture
 from bench.train.feed import Feed
 from bench.train.ticks import Ticks
 from bench.train.trainer import Trainer

@@ -15,14 +15,14 @@ from bench.ops.precision import full_float32
 from bench.runner.checkpoints import write_tensors
 from bench.runner.evaluator import HELD_OUT, Monitor, compute_metrics, discriminator_accuracy, extract_references
 from bench.runner.group import new_trainer
-from bench.runner.hardware import set_up
+from bench.runner.hardware import compiler_cache, set_up
 from bench.runner.job import Job
 from bench.runner.sampling import Sampler
 from bench.runner.sheets import write_sheet
 from bench.runner.stopwatch import timed
 from bench.settings import Frozen
 from bench.store.metrics import METRICS, UNTRAINED
-from bench.train.capture import try_capture, wants_capture
+from bench.train.fast.execution import speed_up
 from bench.train.trainer import Trainer
 
 TRAINING_SECONDS, SCORING_SECONDS = 0.5, 10.0
@@ -54,27 +54,32 @@ class Timing(Frozen):
     """With its sheet of samples."""
 
 
-def _tick_seconds(trainer: Trainer, start: int) -> float:
-    """Over whole cycles. The first of a run is left out, in which every lazy phase is due at once."""
+def _speed_up(job: Probe, trainer: Trainer) -> float:
+    """The seconds that it takes a run which finds the compiler's work done."""
+    eager = trainer.steps
+    for _ in range(2):
+        trainer.steps = eager
+        with timed(trainer.device) as span:
+            speed_up(trainer, compiler_cache(trainer.device), job.compiles)
+    return span.seconds
+
+
+def _stage_seconds(job: Probe, trainer: Trainer, start: int) -> tuple[float, float]:
+    """Of its set-up, and of a tick over whole cycles. The first is left out, in which every lazy phase is due."""
     cycle = len(trainer.ticks.cycle)
     trainer.restore(trainer.state() | {"d_steps": torch.tensor(start := max(start, trainer.ticks.head_start) + cycle)})
     trainer.enter_stage()
-    if wants_capture(trainer):
-        try_capture(trainer)
-    seconds, count = 0.0, cycle
+    setup, seconds, count = _speed_up(job, trainer), 0.0, cycle
     while seconds < TRAINING_SECONDS:
         with timed(trainer.device) as span:
             trainer.train(trainer.d_steps + count)
         seconds, count = seconds + span.seconds, max(count, (trainer.d_steps - start) // cycle // 2 * cycle)
-    return seconds / (trainer.d_steps - start)
+    return setup, seconds / (trainer.d_steps - start)
 
 
 def _of_training(job: Probe, trainer: Trainer, setup: float) -> Timing:
     dataset, device, start = job.settings.dataset, trainer.device, trainer.state()
-    with timed(device) as capture:
-        if wants_capture(trainer):
-            try_capture(trainer)
-    ticks = {first: _tick_seconds(trainer, first) for first in trainer.stage_starts}
+    stages = {first: _stage_seconds(job, trainer, first) for first in trainer.stage_starts}
     # These steps may have diverged, which is not for an estimate to tell.
     trainer.restore(start | {key: value for key, value in trainer.state().items() if key in ("d_steps", "stage")})
     monitor, sampler = Monitor(dataset, device), Sampler(trainer.generator, trainer.spec, device)
@@ -92,9 +97,9 @@ def _of_training(job: Probe, trainer: Trainer, setup: float) -> Timing:
         sample = sampler.seconds_per_sample()
     sizes = [file.stat().st_size for file in files]
     return Timing(
-        setup=setup + capture.seconds * len(ticks),
+        setup=setup + sum(each for each, _ in stages.values()),
         evaluation=judging.seconds * len(held_out) / max(len(few), 1) + storing.seconds,
-        ticks=ticks,
+        ticks={first: tick for first, (_, tick) in stages.items()},
         check=check.seconds,
         sample=sample,
         checkpoint=sizes[0],

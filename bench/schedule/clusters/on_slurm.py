@@ -17,7 +17,7 @@ from submitit.helpers import Checkpointable
 
 from bench.errors import InputError
 from bench.runner.group import Seat
-from bench.schedule.remote import RemoteJob
+from bench.schedule.clusters.remote import RemoteJob
 from bench.schedule.slots import Resources
 
 ARRAY_SIZE = 1000

@@ -77,7 +77,8 @@ def _outcome(task: Task, last_words: str) -> str | None:
 
 def run_remote(tasks: Sequence[Task], resources: Resources, results: Path, display: Display, fail_fast: bool) -> int:
     """Longest first. A run that another command holds is submitted once that lets go. Returns the failures."""
-    backend: Backend = importlib.import_module(f"bench.schedule.on_{resources.backend}").Backend(resources, results)
+    module = importlib.import_module(f"bench.schedule.clusters.on_{resources.backend}")
+    backend: Backend = module.Backend(resources, results)
     waiting, active = sorted(tasks, key=Task.urgency, reverse=True), dict[Any, Task]()
     failed, started, restarted = 0, time.monotonic(), set[str]()
     with closing(backend), display:

@@ -8,7 +8,7 @@ import ray
 from ray.exceptions import RayError
 
 from bench.errors import InputError
-from bench.schedule.remote import RemoteJob
+from bench.schedule.clusters.remote import RemoteJob
 from bench.schedule.slots import Resources
 
 RETRIES = 10

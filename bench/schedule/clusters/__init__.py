@@ -1,0 +1,1 @@
+"""The back ends for Slurm and Ray."""

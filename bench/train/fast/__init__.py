@@ -1,0 +1,1 @@
+"""Steps that are compiled, or replayed as CUDA graphs."""
