@@ -1,6 +1,7 @@
 """A small classifier, trained once per labelled data set, for features that are quick and need no download."""
 
 import logging
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,8 @@ from bench.metrics.features.extractor import Extractor, FeatureNetwork, threads
 VERSION = 1
 """Raise it with any change to the network or its training."""
 SIDE, STEPS, BATCH = 32, 800, 64
+KEPT = 20_000
+"""Shrunk images, of 12 kB each. Shrinking a photo takes longer than the network does."""
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +48,10 @@ class Classifier(FeatureNetwork):
         return network
 
     def forward(self, images: Tensor) -> Tensor:
-        small = 2 * shrunk(images) - 1
+        return self.of_shrunk(shrunk(images))
+
+    def of_shrunk(self, images: Tensor) -> Tensor:
+        small = 2 * images - 1
         return self.body(small.reshape(-1, 1, SIDE, SIDE) if self.stacked else small).view(len(images), -1)
 
     def logits(self, features: Tensor) -> Tensor:
@@ -72,6 +78,11 @@ def fitted(
 ) -> Classifier:
     """On these rows, on one CPU thread with a fixed seed, so that a machine always gets the same weights."""
     random, steps = np.random.default_rng(DATA_SEED), min(STEPS, max(100, len(rows) // 4))
+
+    @lru_cache(KEPT)
+    def small(row: int) -> Tensor:
+        return shrunk(torch.from_numpy(images[[row]]).expand(-1, 3, -1, -1) / 255)
+
     with threads(1), torch.random.fork_rng([]), torch.enable_grad():
         torch.default_generator.manual_seed(DATA_SEED)
         network = Classifier(classes, stacked)
@@ -79,7 +90,7 @@ def fitted(
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 5e-3, total_steps=steps)
         for _ in range(steps):
             batch = random.choice(rows, BATCH)
-            features = network(torch.from_numpy(images[batch]).expand(-1, 3, -1, -1) / 255)
+            features = network.of_shrunk(torch.cat([small(row) for row in batch.tolist()]))
             optimizer.zero_grad()
             cross_entropy(network.logits(features), torch.from_numpy(targets[batch])).backward()
             optimizer.step()
