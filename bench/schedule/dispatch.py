@@ -26,7 +26,7 @@ from bench.schedule.tracking import TensorBoard
 from bench.store.code import is_file
 from bench.store.plan import Plan, PlannedOutside
 from bench.store.protocol import metric_title
-from bench.store.tables import write_tables
+from bench.store.tables import renew_tables
 
 
 @dataclass(frozen=True)
@@ -122,4 +122,4 @@ def dispatch(tasks: Sequence[Task], results: Path, resources: Resources, options
             return run_remote(tasks, resources, results, display, options.fail_fast)
         return run_local(tasks, resources, display, options.fail_fast, prepare)
     finally:
-        write_tables(results)
+        renew_tables(results)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -191,7 +192,10 @@ class Plan(Frozen):
 
     def write(self, results: Path, grid: str, text: bytes) -> None:
         """With a copy of the grid. An earlier plan goes only if this one has all its rows."""
+        content = self.model_dump_json()
         with FileLock(results / ".plan.lock"):
+            if _is_stored(results, content.encode(), text):
+                return
             if not _copies(results, ".yaml") and (old := Plan.find(results)):
                 write_text(results / GRIDS / f"{UNNAMED}.json", old.model_dump_json())
             rows, copies = self.rows, _copies(results, ".yaml")
@@ -199,7 +203,6 @@ class Plan(Frozen):
             spent = [path for path in _copies(results, ".json") if (readable(Plan, path) or self).rows <= rows]
             repeated = [copy for copy in copies if copy.read_bytes() == text and copy.with_suffix(".json") in spent]
             name = copies[0].stem if copies[:1] == repeated[:1] != [] else f"{max(numbers, default=0) + 1:03}-{grid}"
-            content = self.model_dump_json()
             write_text(results / GRIDS / f"{name}.json", content)
             with atomic(results / GRIDS / f"{name}.yaml") as partial:
                 partial.write_bytes(text)
@@ -216,6 +219,13 @@ def _copies(results: Path, suffix: str) -> list[Path]:
     """Of grids or of their plans, the newest first."""
     paths = [path for path in (results / GRIDS).glob(f"*{suffix}") if re.match(r"\d+-", path.name)]
     return sorted(paths, key=_number, reverse=True)
+
+
+def _is_stored(results: Path, plan: bytes, grid: bytes) -> bool:
+    with suppress(IndexError, FileNotFoundError):
+        copy = _copies(results, ".yaml")[0]
+        return [path.read_bytes() for path in (results / PLAN, copy.with_suffix(".json"), copy)] == [plan, plan, grid]
+    return False
 
 
 def stored_plans(results: Path) -> Iterator[tuple[str, Plan]]:

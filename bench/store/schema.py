@@ -89,18 +89,18 @@ def to_table(rows: Sequence[Row], schema: pa.Schema) -> pa.Table:
     return table
 
 
-def table_bytes(table: pa.Table, facts: Mapping[str, int] | None = None) -> bytes:
+def table_bytes(table: pa.Table, facts: Mapping[str, int | str] | None = None) -> bytes:
     metadata, sink = {"gan_bench": json.dumps({"format": FORMAT_VERSION, **(facts or {})})}, pa.BufferOutputStream()
     pq.write_table(table.replace_schema_metadata(metadata), sink, compression="zstd", write_page_checksum=True)
     return sink.getvalue().to_pybytes()
 
 
-def write_table(path: Path, table: pa.Table, facts: Mapping[str, int] | None = None) -> None:
+def write_table(path: Path, table: pa.Table, facts: Mapping[str, int | str] | None = None) -> None:
     with atomic(path) as partial:
         partial.write_bytes(table_bytes(table, facts))
 
 
-def facts_of(table: pa.Table) -> dict[str, int]:
+def facts_of(table: pa.Table) -> dict[str, Any]:
     return json.loads((table.schema.metadata or {}).get(b"gan_bench", "{}"))
 
 

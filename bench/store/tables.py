@@ -1,5 +1,6 @@
 """A results folder's tables, of the current grid and of superseded rows: kept up to date, and read."""
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,9 +14,10 @@ from bench.store import notices, superseded
 from bench.store.building import NAMES, Tables, beyond, from_outside, from_runs, keys_of, of_runs, selected
 from bench.store.outside import FOLDER, superseded_outside
 from bench.store.plan import PLAN, UNNAMED, Plan
-from bench.store.record import FORMAT_VERSION, Damaged
+from bench.store.record import Damaged
 from bench.store.run_folder import RunFolder
 from bench.store.schema import facts_of, read_table, write_table
+from bench.version import VERSION
 
 GRID = "superseded_grid"
 ROW = "run_id", "epochs"
@@ -110,14 +112,17 @@ def build(results: Path, plan: Plan) -> Results:
 
 
 def write_tables(results: Path) -> Results:
-    with FileLock(results / ".tables.lock"):
-        found = build(results, Plan.read(results))
-        facts = {"cells": found.cells, "unscored": found.unscored}
+    """They get the time at which the runs began to be read, so a run that moves on meanwhile leaves them outdated."""
+    with FileLock(lock := results / ".tables.lock"):
+        lock.touch()
+        begun, found = lock.stat().st_mtime_ns, build(results, Plan.read(results))
+        facts = {"cells": found.cells, "unscored": found.unscored, "version": VERSION}
         # Superseded rows first: a kill in between then leaves a row twice, and never loses it.
         for folder, tables in ((results / "superseded", found.superseded), (results, found.current)):
             if folder == results or folder.exists() or len(tables.results):
                 for name in reversed(NAMES):
-                    write_table(folder / f"{name}.parquet", getattr(tables, name), facts)
+                    write_table(path := folder / f"{name}.parquet", getattr(tables, name), facts)
+                    os.utime(path, ns=(begun, begun))
     return found
 
 
@@ -135,13 +140,27 @@ def _are_current(results: Path) -> bool:
     return all(path.stat().st_mtime_ns < written for path in places)
 
 
+def _current(results: Path) -> Results | None:
+    """The stored tables, if this release would write the same."""
+    with suppress(Damaged, FileNotFoundError):
+        if (
+            _are_current(results)
+            and facts_of((stored := _read_stored(results)).current.results).get("version") == VERSION
+        ):
+            return stored
+    return None
+
+
+def renew_tables(results: Path) -> None:
+    if not _current(results):
+        write_tables(results)
+
+
 def read_tables(results: Path) -> Results:
     """The stored tables, or fresh ones where the runs have moved on, as they do while a grid is running."""
     if (results / "runs").is_dir():
-        with suppress(Damaged, FileNotFoundError):
-            stored = _read_stored(results) if _are_current(results) else None
-            if stored and facts_of(stored.current.results)["format"] == FORMAT_VERSION:
-                return stored
+        if stored := _current(results):
+            return stored
         if plan := Plan.find(results):
             return build(results, plan)
     if not (results / "results.parquet").exists() and not (results / "runs").is_dir():

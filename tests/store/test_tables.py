@@ -58,3 +58,15 @@ def test_a_run_resumed_elsewhere_has_conditions_of_its_own():
     here, there = (Conditions(device=name, threads=1, runs_per_device=1, execution="eager") for name in "ab")
     assert here.then(here) == here
     assert len({here, there, here.then(there), here.then(there).then(here)}) == 4
+
+
+def test_a_finished_grid_keeps_its_tables_unless_another_release_wrote_them(monkeypatch):
+    run()
+    run()
+    table = Path("results/g/results.parquet")
+    written = table.stat().st_ino
+    run()
+    assert table.stat().st_ino == written
+    monkeypatch.setattr("bench.store.tables.VERSION", "later")
+    run()
+    assert table.stat().st_ino != written
