@@ -11,6 +11,7 @@ from bench.data.dataset import Subset
 from bench.runner.checkpoints import read_tensors, write_tensors
 from bench.train import feed
 from bench.train.fast.capture import try_capture
+from bench.train.fast.execution import Execution, speed_up
 
 pytestmark = pytest.mark.gpu
 
@@ -47,6 +48,27 @@ def cycles(run, count):
     ticks = run.train(run.ticks.head_start + count * len(run.ticks.cycle) + 1)
     assert all(update.values.isfinite().all() for tick in ticks for update in tick)
     return torch.cat([weight.detach().flatten() for weight in run.nets.parameters()])
+
+
+@pytest.mark.parametrize(
+    ("variant", "architecture", "shape"), [("wgan-gp", "mlp", (2,)), ("nsgan", "dcgan", (3, 8, 8))]
+)
+def test_compiled_and_resumed(variant, architecture, shape, device):
+    def compiled():
+        run = trainer(variant, architecture, shape, device, execution="compiled")
+        expected = "compiled graph" if device.type == "cuda" else "compiled"
+        assert speed_up(run, Path("compiled").resolve(), False) == Execution(expected)
+        return run
+
+    cycles(whole := compiled(), 2)
+    middle = whole.state()
+    cycles(whole, 4)
+    final = whole.state()
+    whole.steps.clear()
+    (resumed := compiled()).restore(middle)
+    cycles(resumed, 4)
+    resumed.steps.clear()
+    assert same_tensors(final, resumed.state())
 
 
 @pytest.mark.parametrize("path", PATHS + [path for path in MIXED if path not in PATHS], ids=str)
