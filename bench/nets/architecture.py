@@ -80,11 +80,11 @@ class Architecture:
 
     def down(self, outputs: int, norm: Norm) -> list[nn.Module]:
         """Layers from a sample to `outputs` values, with a linear output."""
-        raise self._lacks("`down`, from which critics and encoders are built")
+        raise self._lacks("`down`, from which critics and encoders are built (a whole network comes from `critic`)")
 
     def up(self, inputs: int, norm: Norm) -> list[nn.Module]:
         """Layers from `inputs` values to a sample, with a linear output."""
-        raise self._lacks("`up`, from which generators and decoders are built")
+        raise self._lacks("`up`, from which generators and decoders are built (a whole one comes from `generator`)")
 
     def ends_in_tanh(self) -> bool:
         """Whether `up` brings its own, in whatever form. It is read off the graph of a trial pass."""
