@@ -1,14 +1,14 @@
 """Hits and false alarms of the collapse verdict, on runs that nothing was planted in. High rates make some collapse.
 
-The truth shares nothing with the detector: other samples, and nearest real images in pixels in place of its classifier
-and its moments. A sample takes the class of most of its five nearest training images.
+The truth comes from other samples, and from their nearest training images in pixels, which the detector never looks
+for: it has moments, a classifier, and the distances among samples. A sample has the class of most of its five nearest.
 
 - Collapsed: 2,000 samples have less than a tenth as many distinct nearest images as 2,000 held-out images have.
 - Otherwise a class is lost if it gets less than a fifth of the share that it gets among those held-out images.
 """
 
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 
 import click
@@ -26,6 +26,12 @@ from bench.store.run_folder import RunFolder
 
 CPU, SAMPLES, KNOWN, SEED = torch.device("cpu"), 2000, 10_000, 1
 TRUTHS = "collapsed", "3 or more classes lost", "1 or 2 classes lost", "healthy"
+HIDDEN = {
+    "SFD's history alone": ["spacing", "class_coverage"],
+    "With `spacing`": ["class_coverage"],
+    "With labels too": [],
+}
+"""The scores that each column of alarms goes without."""
 GRID = {
     "variants": [
         {"name": name, "architecture": architecture, "width": width}
@@ -36,7 +42,7 @@ GRID = {
     "steps": 1500,
     "seeds": [11, 12],
     "train": {"lr": [5e-4, 3e-3, 2e-2]},
-    "evaluate": {"features": "classifier", "samples": 2000, "metrics": ["class_coverage"]},
+    "evaluate": {"features": "classifier", "samples": 2000, "metrics": ["class_coverage", "spacing"]},
 }
 
 
@@ -68,14 +74,15 @@ def main(datasets: tuple[str, ...], out: Path) -> None:
     (grid := out.with_suffix(".yaml")).write_text(json.dumps(GRID | {"datasets": data}))
     results, groups = bench.run(grid, out, devices="cpu", threads=1, runs_per_device=1), defaultdict(list)
     for row in results[results.status == "ok"].to_dict("records"):
-        groups[truth(RunFolder.of(out, row["run_id"]), int(row["d_steps"]))].append(verdict(row))
-    counts = {name: Counter(groups[name]) for name in TRUTHS}
+        groups[truth(RunFolder.of(out, row["run_id"]), int(row["d_steps"]))].append(row)
+
+    def cells(rows: list[dict]) -> list[object]:
+        alarms = [sum(verdict(row | dict.fromkeys(hidden)) in ALARMS for row in rows) for hidden in HIDDEN.values()]
+        spacings = [row["spacing"] for row in rows]
+        return [len(rows), *alarms, f"{min(spacings):.2f} to {max(spacings):.2f}"]
+
     print_table(
-        ["Truth", "Runs", "Alarms from pixels alone", "Alarms with classes counted"],
-        (
-            [name, each.total(), sum(each[alarm] for alarm in ALARMS[:2]), sum(each[alarm] for alarm in ALARMS)]
-            for name, each in counts.items()
-        ),
+        ["Truth", "Runs", *HIDDEN, "`spacing`"], ([name, *cells(groups[name])] for name in TRUTHS if groups[name])
     )
     print(f"\n{(results.status != 'ok').sum()} runs diverged or failed, and are left out")
 

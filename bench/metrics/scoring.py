@@ -160,7 +160,7 @@ class Scoring:
                     "That alone raises a score; and sheets of samples must be cut into single images."
                 )
             if any(isinstance(side, Statistics) for side in (real, fake)):
-                names = tuple(name for name in names if name != "copies" or "fid" not in names)
+                names = tuple(name for name in names if METRICS[name].needs != "thumbnails" or "fid" not in names)
             values: dict[str, float | None] = dict.fromkeys(names)
             names = tuple(name for name in names if not METRICS[name].conditional)
             dataset = self._dataset(real_images, names)

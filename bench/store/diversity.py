@@ -9,11 +9,15 @@ Verdict = Literal[
     "never diverse",
     "lacks classes",
     "lacks modes",
+    "lacks variety",
     "no collapse",
     "classes not checked",
     "too short to tell",
 ]
-ALARMS: tuple[Verdict, ...] = "collapsed", "never diverse", "lacks classes", "lacks modes"
+FROM_SCORES: tuple[Verdict, ...] = "lacks classes", "lacks modes", "lacks variety"
+ALARMS: tuple[Verdict, ...] = "collapsed", "never diverse", *FROM_SCORES
+CROWDED = 1 / 3
+"""The `spacing` below which samples repeat each other."""
 
 
 def _number(value: Any) -> float:
@@ -26,13 +30,14 @@ def _number(value: Any) -> float:
 
 def verdict(row: Mapping[str, Any]) -> Verdict | None:
     """Pixels alone miss most lost classes, so "no collapse" needs a count of those. None if nothing was measured."""
-    names = "collapsed", "never_diverse", "class_coverage", "modes_missing"
-    collapsed, never_diverse, coverage, missing = (_number(row.get(name)) for name in names)
+    names = "collapsed", "never_diverse", "class_coverage", "modes_missing", "spacing"
+    collapsed, never_diverse, coverage, missing, spacing = (_number(row.get(name)) for name in names)
     cases: dict[Verdict, bool] = {
         "collapsed": collapsed == 1,
         "never diverse": never_diverse == 1,
         "lacks classes": coverage < 1,
         "lacks modes": missing > 0,
+        "lacks variety": spacing < CROWDED,
         "no collapse": missing == 0 or (coverage == 1 and collapsed == 0),
         "classes not checked": collapsed == 0,
         "too short to tell": coverage == 1 and not isinstance(row.get("source"), str),
@@ -43,4 +48,4 @@ def verdict(row: Mapping[str, Any]) -> Verdict | None:
 def diversity_columns(row: Mapping[str, Any]) -> dict[str, Any]:
     """The verdict. Where it is an alarm that the pixels missed, `collapsed` is null, so that it never reads false."""
     found = verdict(row)
-    return {"diversity": found} | ({"collapsed": None} if found in ("lacks classes", "lacks modes") else {})
+    return {"diversity": found} | ({"collapsed": None} if found in FROM_SCORES else {})

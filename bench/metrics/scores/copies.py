@@ -18,6 +18,10 @@ def distinct_rows(thumbnails: np.ndarray) -> np.ndarray:
     return thumbnails[list({hash(row.tobytes()): index for index, row in enumerate(thumbnails)}.values())]
 
 
+def some_rows(vectors: np.ndarray, count: int) -> np.ndarray:
+    return vectors[np.random.default_rng(DATA_SEED).permutation(len(vectors))[:count]]
+
+
 def copy_share(training: np.ndarray, fake: np.ndarray, device: torch.device) -> float:
     """A copy is much nearer to one training image than to the next. A blurred image is near to many alike."""
     distances = nearest(fake, training, 2, device)
@@ -32,6 +36,5 @@ def copies(inputs: MetricInputs) -> list[Score]:
     training = real.memo.once("thumbnails", lambda: distinct_rows(real.training.features(extractor)))
     if len(training) < 2:
         return []
-    fake = inputs.fake.features(extractor)
-    fake = fake[np.random.default_rng(DATA_SEED).permutation(len(fake))[:CHECKED]]
+    fake = some_rows(inputs.fake.features(extractor), CHECKED)
     return [inputs.score("copies", copy_share(training, fake, inputs.device), (real.training.count, len(fake)))]

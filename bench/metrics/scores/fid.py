@@ -13,9 +13,9 @@ SUBSETS = 15
 
 @Metric(
     "fid",
-    "Fréchet distance of features; comes with fid_floor, fid_untrained and copies",
+    "Fréchet distance of features; comes with fid_floor, fid_untrained, copies and spacing",
     gives={"fid": "lower", "fid_floor": None},
-    comes_with=("copies", "fid_untrained"),
+    comes_with=("copies", "spacing", "fid_untrained"),
     real_sets=2,
     ranks="quality",
     tunes=True,
