@@ -46,4 +46,5 @@ def test_every_claim_and_number_is_in_a_table(seed):
     reached = {name: own for name, own in times.items() if own[""] is not None}
     assert reached
     firsts = [a for a in reached if all(reached[a][""] <= own["after"] for b, own in reached.items() if a != b)]
-    assert re.findall(r"the first to reach .*? is (\w)", report.findings) == firsts
+    for name, seconds in re.findall(r"the first to reach .*? is (\w) .*? within (\S+) s", report.findings):
+        assert ([name], times[name][""]) == (firsts, pytest.approx(float(seconds), abs=0.05))

@@ -97,11 +97,13 @@ class Budgets:
         return cls(timed, at, target, reaching, bool(seconds))
 
     def first(self, arms: Collection[Arm]) -> Arm | None:
-        """The one that had met the target at a time when each other is known not to have."""
+        """The one whose seeds had all met the target at a time when no seed of another can have.
+
+        Less would not do: with scores near the target, noise decides which seeds touch it.
+        """
         reaching = {arm: each for arm, each in self.reaching.items() if arm in arms}
-        times = {arm: time for arm, each in reaching.items() if (time := each.by.median()) is not None}
-        if not times:
-            return None
-        first = min(times, key=times.__getitem__)
-        others = [each.after.median() for arm, each in reaching.items() if arm != first]
-        return first if all(time is None or time >= times[first] for time in others) else None
+        for arm, own in reaching.items():
+            others = (time for other, each in reaching.items() if other != arm for time in each.after.values)
+            if not own.by.diverged and max(own.by.values) <= min(others, default=math.inf):
+                return arm
+        return None

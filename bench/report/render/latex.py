@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from bench.report.render.document import Table, plain
+from bench.report.render.document import Cell, Table, plain
 from bench.report.render.fonts import FAMILY, Fonts, code_point
 from bench.report.render.maths import pieces
 
@@ -55,10 +55,15 @@ def escape(text: str) -> str:
     return "".join(rf"\({piece}\)" if index % 2 else _text(piece) for index, piece in enumerate(pieces(plain(text))))
 
 
+def _cell(cell: Cell) -> str:
+    text = re.sub(r"(?<!\w)-(?=\d)", "$-$", escape(cell.text)) if cell.numbers else escape(cell.text)
+    return rf"\textbf{{{text}}}" if cell.bold else text
+
+
 def _floats(table: Table) -> Iterator[str]:
     arms, table = [row[0].text for row in table.cells], table.spread
     columns = "".join("r" if numeric else "l" for numeric in table.numeric)
-    rows = [[rf"\textbf{{{escape(c.text)}}}" if c.bold else escape(c.text) for c in row] for row in table.cells]
+    rows = [list(map(_cell, row)) for row in table.cells]
     for start in range(0, len(rows), MOST_ROWS):
         caption = rf"\caption{{{escape(table.full_caption)}}}\label{{tab:{table.name}}}"
         notes = " ".join(map(escape, table.note_lines(arms[start : start + MOST_ROWS])))

@@ -6,26 +6,30 @@ from dataclasses import replace
 
 from bench.report.analysis.comparable import ComparableScores
 from bench.report.analysis.contests import Contest
-from bench.report.analysis.settings import settings_by_arm, shown, varying
+from bench.report.analysis.settings import Settings, settings_by_arm, spelled_out, varying
 from bench.report.analysis.statistics import LEVEL, change_margin
 from bench.report.analysis.study import LoadedResults
 from bench.report.analysis.timing import contended
 from bench.report.analysis.wording import sentences
 from bench.report.analysis.work import Work
-from bench.report.render.cells import LEGEND, MISSING, ROW_TITLES, marked, over_seeds, pivot, rounded, single
+from bench.report.render.cells import MISSING, ROW_TITLES, marked, over_seeds, pivot, rounded, single
 from bench.report.render.document import Cell, Table
 from bench.report.sections.verdicts import budget_note
 
 
 def _addition(contest: Contest, swept: Sequence[str]) -> str:
-    """Such as "ada + lecam, lecam.weight 0.1". Of an add-on's own settings, only those that the grid varies."""
+    """Such as "ada + lecam (weight 0.1)". Of an add-on's own settings, only those that the grid varies."""
     settings = settings_by_arm(contest.rows)
     ours, base = settings[contest.subject], settings[str(contest.baseline)]
     keys = [key for key in ours if (ours[key] != base[key] if key in base else key in swept)]
-    texts = [f"{key} {shown(ours[key])}" for key in keys if key != "addons"]
-    added = [name for name in ours["addons"] if name not in base["addons"]]
+    new = [name for name in ours["addons"] if name not in base["addons"]]
+    own: dict[str, Settings] = {name: {} for name in ["", *new]}
+    for key in (key for key in keys if key != "addons"):
+        name, _, setting = key.rpartition(".")
+        own[name if name in own else ""][setting if name in own else key] = ours[key]
+    added = [name + f" ({spelled_out(own[name])})" * bool(own[name]) for name in new]
     removed = [f"without {name}" for name in base["addons"] if name not in ours["addons"]]
-    return ", ".join(filter(None, [" + ".join(added), *removed, *texts]))
+    return ", ".join(filter(None, [" + ".join(added), *removed, spelled_out(own[""]) * bool(own[""])]))
 
 
 def _columns(contests: Sequence[Contest]) -> list[str]:
@@ -91,12 +95,9 @@ def ablation_tables(study: LoadedResults, comparable: ComparableScores, contests
         cells[outside.variant_arm, MISSING, MISSING, "Score"] = single(outside.value)
     caption = sentences(
         f"Ablation on {dataset}. {comparable.heading}: {comparable.protocol}.",
-        LEGEND,
-        "“Score” is that of the row's variant, the baseline. Each further cell is the change of that mean,",
-        f"with Welch's {1 - LEVEL:.0%}",
-        "interval, and the added training time for each real image.",
-        "Bold: better or worse than the baseline by an exact rank test, corrected for the report's comparisons.",
-        "The intervals are not corrected.",
+        "“Score” is the row's mean ± standard deviation over seeds. Each further cell is the change of that mean, with",
+        f"Welch's {1 - LEVEL:.0%} interval, and the added training time. Bold: significant by an exact rank test,",
+        "corrected for the number of comparisons, which the intervals are not.",
         budget_note(contests),
         "† marks times taken beside other processes." * any("contended" in cell.numbers for cell in cells.values()),
     )

@@ -35,7 +35,7 @@ def departures_of(rows: pd.DataFrame) -> dict[str, str]:
 
 def row_notes(rows: pd.DataFrame, contests: Sequence[Contest]) -> dict[str, str]:
     """By arm, what a reader must know wherever its row is shown. The contests are those of the rows."""
-    notes = {name: [f"departs from its paper: {text}"] for name, text in departures_of(rows).items()}
+    notes = {name: [f"differs from the published method: {text}"] for name, text in departures_of(rows).items()}
     contests = [contest for contest in contests if not contest.baseline]
     places = list(dict.fromkeys((contest.dataset, contest.batch_size) for contest in contests))
     facts: dict[tuple[str, str], dict[tuple, None]] = {}
@@ -70,9 +70,7 @@ def differences_note(rows: pd.DataFrame) -> str:
         keys += [COUNTS[column]] * bool((counts.max() > (1 + TOLERANCE) * counts.min()).any())
     if not keys:
         return "The variants agree in all the settings that they have in common."
-    return (
-        f"Besides their loss, the variants differ in {listed([TITLES.get(key, key) for key in dict.fromkeys(keys)])}."
-    )
+    return f"Not equal between the variants: {listed([TITLES.get(key, key) for key in dict.fromkeys(keys)])}."
 
 
 def tuning_note(study: LoadedResults, rows: pd.DataFrame) -> str:

@@ -115,7 +115,7 @@ def _notes(contest: Contest, unequal: Sequence[Inequality]) -> Iterator[str]:
     if settings := [f"{each.title} {each.values}" for each in unequal if not each.is_major]:
         yield f"Not equal in settings: {subject} has {'; '.join(settings)}."
     if not contest.baseline and (own := departures_of(contest.rows).get(subject)):
-        yield f"{subject} departs from its paper: {own}."
+        yield f"{subject} differs from the published method: {own}."
     if names := [name for name in verdict.places if name in verdict.unlearned]:
         yield f"Hardly moved from the untrained score, so a lead over them is no finding: {listed(names, MOST_NAMES)}."
     for twin, name in contest.twins.items():
@@ -173,13 +173,15 @@ def _scope(contest: Contest, among: Sequence[Contest]) -> str:
     """What tells its title from the others on one data set."""
     terms = [(f"batch {each.batch_size}", each.length, each.comparable.title) for each in (contest, *among)]
     own = [values[0] for values in zip(*terms, strict=True) if len(set(values)) > 1]
-    return f" ({', '.join(own)})" if own else ""
+    text = ", ".join(own)
+    return f"{text[0].upper()}{text[1:]}. " if text else ""
 
 
 def contest_findings(study: LoadedResults, contests: Sequence[Contest], dataset: str) -> Iterator[Finding]:
-    """An ablation's order of all variants is not tested, so it has no title and comes last."""
+    """An ablation asks nothing of the order of all variants, so that is only given where it has no pair to test."""
     tested = sum(bool(each.verdict.lead and each.verdict.lead.adjusted is not None) for each in contests)
-    own = sorted((contest for contest in contests if contest.dataset == dataset), key=lambda each: not each.tested)
+    own = [contest for contest in contests if contest.dataset == dataset]
+    own = [contest for contest in own if contest.tested] or own
     several = len({contest.comparable for contest in own}) > 1
     for contest in own:
         comparable, floor = contest.comparable, contest.comparable.floor(dataset)
@@ -190,9 +192,9 @@ def contest_findings(study: LoadedResults, contests: Sequence[Contest], dataset:
             f"Real samples score {rounded(floor)}." if floor is not None and not contest.baseline else "",
             f"Scored with {comparable.on(dataset).protocol}." if several else "",
         )
-        title = _title(contest) + _scope(contest, own)
+        title = _scope(contest, own) + _title(contest)
         unequal = list(inequalities(study, contest))
-        yield Finding(text, list(_notes(contest, unequal)), title * contest.tested, _gist(contest, unequal))
+        yield Finding(text, list(_notes(contest, unequal)), title, _gist(contest, unequal))
 
 
 def _is_clear(contest: Contest) -> bool:
@@ -205,8 +207,14 @@ def _is_clear(contest: Contest) -> bool:
     )
 
 
+def _changing(contests: Sequence[Contest]) -> list[Contest]:
+    """An addition without any effect trades places with its baseline by chance, which is no news."""
+    changing = [contest for contest in contests if contest.changes and contest.tested]
+    return [each for each in changing if not each.baseline or each.verdict.winner or _is_clear(each)]
+
+
 def change_findings(contests: Sequence[Contest]) -> Iterator[Finding]:
-    for contest in (contest for contest in contests if contest.changes):
+    for contest in _changing(contests):
         leaders = {_firsts(contest.verdict): [work.title for work in contest.equal]}
         for check in contest.checks:
             if check.verdict:
@@ -226,7 +234,7 @@ def budget_note(contests: Sequence[Contest]) -> str:
     if not (contests := [contest for contest in contests if len(contest.verdict.places) > 1]):
         return ""
     kinds = dict.fromkeys(contest.work.title for contest in contests)
-    changes = {check.work.title: None for contest in contests for check in contest.changes}
+    changes = {check.work.title: None for contest in _changing(contests) for check in contest.changes}
     unchecked = {check.work.title: None for contest in contests for check in contest.unchecked}
     always = all(len(contest.unchecked) == len(unchecked) for contest in contests)
     return sentences(

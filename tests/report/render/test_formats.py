@@ -2,6 +2,7 @@ import csv
 import io
 import re
 from html.parser import HTMLParser
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -16,10 +17,13 @@ from bench.report.render.canvas import Canvas, palette
 from bench.report.render.cells import over_seeds
 from bench.report.render.document import Finding, Findings, Heading, Table, plain, with_file_names
 from bench.report.render.fonts import fonts_for
+from bench.report.render.glossary import TERMS, terms_in
 from bench.report.render.html import as_html
 from bench.report.render.markdown import markdown, terminal
 from bench.report.render.maths import pieces
 from bench.report.render.spreadsheet import as_csv
+from bench.store.metrics import BETTER
+from bench.store.protocol import metric_title
 
 MARKUP = st.text("<>&_%$|=+-@*`~#![](){}\\^\"',.:;/ \t\n\r\0\x1b1aಕ", max_size=12)
 TEXT = (MARKUP | st.sampled_from([*AWKWARD, "&amp;", "1. a", "- a", "a #"]) | st.text(max_size=8)).filter(plain)
@@ -129,3 +133,12 @@ def test_only_marked_maths_is_maths_in_latex_and_in_figures():
 )
 def test_a_mark_around_anything_but_maths_stays_text(formula):
     assert pieces(text := rf"\({formula}\)") == [text]
+
+
+def test_the_docs_have_the_page_s_glossary():
+    docs = (Path(__file__).parents[3] / "docs" / "glossary.md").read_text("utf-8")
+    assert [term for term, meaning in TERMS.items() if f"| {term.partition('|')[0]} | {meaning} |" not in docs] == []
+
+
+def test_the_glossary_explains_every_shipped_score():
+    assert [name for name in BETTER if not terms_in(metric_title(name, None, None))] == []

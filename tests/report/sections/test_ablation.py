@@ -2,9 +2,10 @@ from math import nan
 
 import pytest
 from report.reading import Report
-from report.simulated import edited, from_elsewhere, seeds, simulate
+from report.simulated import Run, edited, from_elsewhere, seeds, simulate
 from scipy import stats
 
+from bench.report.render.latex import as_latex
 from bench.report.render.spreadsheet import as_csv
 
 BASE, BETTER, WORSE, SAME = [20, 21, 22, 23, 24], [10, 12, 13, 14, 17], [30, 31, 32, 33, 34], [19, 21.5, 22.5, 23.5, 25]
@@ -34,7 +35,7 @@ def test_bases_are_rows_and_what_was_added_columns():
         }
     )
     table = report.tables["ablation-fid-mnist"]
-    assert table.header[3:] == ["Score", "ada", "lecam, lecam.weight 0.1", "lecam, lecam.weight 1"]
+    assert table.header[3:] == ["Score", "ada", "lecam (weight 0.1)", "lecam (weight 1)"]
     low, high = stats.ttest_ind(BETTER, BASE, equal_var=False).confidence_interval()
     first, second = table.cells
     assert first[4].text == f"-8.8 ({low:.1f} to {high:.1f}); time +20%"
@@ -42,6 +43,7 @@ def test_bases_are_rows_and_what_was_added_columns():
     assert [cell.bold for cell in first[3:]] == [False, True, False, True]
     assert second[4].text.endswith("(4 of 5); time +50%")
     assert [cell.text for cell in second[5:]] == ["–", "–"]
+    assert r"\textbf{$-$8.8 ($-$" in as_latex(table)
     assert b'"ada adjusted p","ada added time","ada significant"' in as_csv(table)
 
 
@@ -55,6 +57,15 @@ def test_only_the_comparisons_with_the_baseline_are_tested_so_five_seeds_show_an
     assert "a+ada against its baseline a, at equal real images (3,200)" in report.findings
     assert report.findings.count("no effect is shown") == 5
     assert report.items[0].title == "a+ada is better than its baseline a at equal real images"
+
+
+def test_an_addition_without_effect_is_not_announced_as_a_change_of_leader():
+    runs = [Run("a", seed, (score, score)) for seed, score in enumerate(BASE)]
+    runs += [Run("b", seed, (score + 0.5, score - 0.5), pace=20, settings=lecam(1)) for seed, score in enumerate(BASE)]
+    report = Report(edited(simulate("r", runs), baseline={"b": "a"}))
+    assert report.items[0].title.startswith("No effect is shown for b")
+    assert report.items[0].gist.startswith("Another leader at equal training time")
+    assert "depends on the budget" not in report.tables["ablation-fid-mnist"].caption
 
 
 def test_an_add_on_that_never_acted_is_named():

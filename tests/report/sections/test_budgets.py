@@ -50,6 +50,12 @@ def test_an_arm_is_first_to_a_target_only_if_the_others_are_known_to_be_later():
     assert "the first to reach FID 50 is a at batch 32, within 20.0 s" in Report(folder, target=50).findings
 
 
+def test_noise_around_the_target_makes_nobody_the_first():
+    runs = [Run("a", seed, (90, score)) for seed, score in enumerate([49, 49, 60])]
+    runs += [Run("b", seed, (90, score)) for seed, score in enumerate([20, 51, 51])]
+    assert "first to reach" not in Report(simulate("r", runs), target=50).findings
+
+
 def test_one_evaluation_gives_no_time_to_a_target_and_the_default_target_is_reached():
     once = Report(simulate("once", [Run("a"), Run("b", pace=20)]))
     assert not [name for name in once.tables if name.startswith(("time-to", "equal-time"))]

@@ -49,7 +49,7 @@ def test_the_headline_averages_over_seeds_alone_and_names_what_differs():
     ]
     assert report.column("fid-best", "mnist") == ["18.5 ± 19.1 (n=2)", "8.00 (n=1)", "9.00 (n=1)"]
     assert "1,000 generated samples against 1,000 training images" in report.tables["fid-final"].caption
-    assert "the variants differ in d_steps." in report.tables["fid-final"].caption
+    assert "Not equal between the variants: d_steps." in report.tables["fid-final"].caption
     assert report.rows("settings-mnist") == [["a", "1", "–", "1,200", "3,400"], ["b", "5", "clip 1", "1,200", "3,400"]]
 
 
@@ -191,7 +191,7 @@ def test_a_mixture_without_its_distance_gets_no_ranking(metric):
     report = Report(simulate("r", runs))
     assert not report.bold
     assert report.items[0].title == "These results cannot rank the variants"
-    assert "differ in noise size" in report.findings
+    assert "variants: noise size" in report.findings
     assert not any(word in report.findings for word in ("wins", "ranks first", "best", "first to"))
     assert {name for name in report.tables | report.pictures if metric in name} - {"published-modes"} == {
         f"{metric}-final",

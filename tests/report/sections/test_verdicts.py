@@ -110,12 +110,12 @@ def test_arms_with_equal_code_and_settings_are_not_rivals():
 def test_a_departure_from_the_paper_shows_wherever_the_row_does():
     departures = {"a": json.dumps(["gamma 1 (paper: 0.5)", "50% less"]), "b": "[]"}
     report = Report(edited(simulate("r", learning("a", (9, 1)) + learning("b", (30, 20))), departures=departures))
-    assert "a departs from its paper: gamma 1 (paper: 0.5); 50% less." in report.findings
+    assert "a differs from the published method: gamma 1 (paper: 0.5); 50% less." in report.findings
     tables = [table for table in report.tables.values() if table.header[0] == "Variant"]
     assert {tuple(table.notes) for table in tables} == {("a",)}
     table = report.tables["fid-final"]
     for text in (markdown([table]), terminal(table), as_latex(table), as_csv(table).decode()):
-        assert "departs from its paper: gamma 1 (paper: 0.5)" in text
+        assert "differs from the published method: gamma 1 (paper: 0.5)" in text
 
 
 def test_beating_a_run_that_hardly_learnt_is_no_finding():
