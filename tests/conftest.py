@@ -63,7 +63,8 @@ def empty_cache(tmp_path, monkeypatch):
 
 @pytest.fixture
 def in_process(monkeypatch):
-    """Runs jobs here and not in workers, which saves seconds of start-up per command."""
+    """Runs jobs here and not in workers, which saves seconds of start-up per command, and keeps to one core."""
+    monkeypatch.setattr("bench.schedule.slots.cpu_count", lambda: 1)
     monkeypatch.setattr("bench.schedule.dispatch.run_local", in_process_backend)
 
 

@@ -24,7 +24,7 @@ class Slice(nn.Module):
         self.weight = nn.Parameter(torch.randn(directions, features) / features**0.5)
 
     def forward(self, features: Tensor, labels: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        weight = self.weight
+        weight: Tensor = self.weight
         if labels is not None and len(weight) > 1:
             weight = one_hot(labels, len(weight), weight) @ weight
         length = weight.norm(dim=1, keepdim=True)

@@ -26,7 +26,7 @@ class _Filter(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        return filtered(gradient, *ctx.saved_tensors, ctx.stride, ctx.padding, not ctx.transposed), *[None] * 4
+        return filtered(gradient, ctx.saved_tensors[0], ctx.stride, ctx.padding, not ctx.transposed), *[None] * 4
 
 
 def filtered(maps: Tensor, taps: Tensor, stride: int, padding: int, transposed: bool) -> Tensor:

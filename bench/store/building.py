@@ -15,6 +15,7 @@ from bench.store.run_folder import RunFolder
 from bench.store.schema import HISTORY, IDENTITY, RESULTS, RUN_HISTORY, SCORES, SUPERSEDED, Row, to_table
 
 NAMES = "results", "scores", "history"
+EMPTY = [schema.empty_table() for schema in (RESULTS, SCORES, HISTORY)]
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,7 @@ class Tables:
 
     @classmethod
     def joined(cls, parts: Iterable["Tables"]) -> "Tables":
-        empty = cls(RESULTS.empty_table(), SCORES.empty_table(), HISTORY.empty_table())
-        return cls(*map(concatenated, zip(empty, *parts, strict=True)))
+        return cls(*map(concatenated, zip(EMPTY, *parts, strict=True)))
 
     def with_column(self, name: str, value: object) -> "Tables":
         return Tables(*(_with_constant(table, SUPERSEDED.field(name), value) for table in self))

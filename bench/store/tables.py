@@ -116,7 +116,7 @@ def write_tables(results: Path) -> Results:
     with FileLock(lock := results / ".tables.lock"):
         lock.touch()
         begun, found = lock.stat().st_mtime_ns, build(results, Plan.read(results))
-        facts = {"cells": found.cells, "unscored": found.unscored, "version": VERSION}
+        facts: dict[str, int | str] = {"cells": found.cells, "unscored": found.unscored, "version": VERSION}
         # Superseded rows first: a kill in between then leaves a row twice, and never loses it.
         for folder, tables in ((results / "superseded", found.superseded), (results, found.current)):
             if folder == results or folder.exists() or len(tables.results):

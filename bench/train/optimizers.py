@@ -52,7 +52,7 @@ class DirectAdam(optim.Adam):
         self._weights = [w for w in self.param_groups[0]["params"] if w.requires_grad and w.dtype == torch.float32]
         self._count = torch.zeros(len(self._weights))
         means, squares = ([torch.zeros_like(weight) for weight in self._weights] for _ in range(2))
-        self._state = means, squares, [], list(self._count.unbind())
+        self._state = means, squares, list[Tensor](), list(self._count.unbind())
         for weight, mean, square, step in zip(self._weights, means, squares, self._state[3], strict=True):
             self.state[weight] = {"step": step, "exp_avg": mean, "exp_avg_sq": square}
 

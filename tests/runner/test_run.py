@@ -157,7 +157,7 @@ def test_a_full_disk_fails_the_run_and_loses_nothing(monkeypatch):
 def test_history_holds_losses_accuracy_k_and_distances():
     results = run(
         variants="[nsgan, began]",
-        datasets="[{name: fashion-mini, limit: 3200}, {name: ring8, limit: 3200}]",
+        datasets="[{name: fashion-mini, limit: 3200, size: 8}, {name: ring8, limit: 3200}]",
         batch_sizes=128,
         epochs=6,
     )

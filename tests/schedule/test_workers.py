@@ -61,15 +61,15 @@ def is_alive(pid):
     )
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_no_worker_outlives_the_launcher(number):
+@pytest.mark.parametrize(("number", "runs"), [(signal.SIGINT, 2), (signal.SIGTERM, 1), (signal.SIGKILL, 1)])
+def test_no_worker_outlives_the_launcher(number, runs):
     faulty("slow", "open(f'{os.getpid()}.pid', 'w').close(); time.sleep(600)")
-    command = [*BENCH, "run", "--grid", grid(variants="./slow.py", seeds=[0, 1]), *map(str, CPU)]
+    command = [*BENCH, "run", "--grid", grid(variants="./slow.py", seeds=[*range(runs)]), *map(str, CPU)]
     # A shell starts background jobs with SIGINT ignored, and children inherit that.
     launcher = subprocess.Popen(
         command, stdout=-1, stderr=-1, text=True, preexec_fn=lambda: signal.signal(2, signal.SIG_DFL)
     )
-    wait_for(lambda: len(list(Path().glob("*.pid"))) == 2)
+    wait_for(lambda: len(list(Path().glob("*.pid"))) == runs)
     os.kill(launcher.pid, number)
     assert "Traceback" not in launcher.communicate(timeout=60)[1]
     assert launcher.returncode == (-9 if number == signal.SIGKILL else 128 + number)

@@ -190,7 +190,7 @@ def test_only_acgan_pushes_two_overlapping_classes_apart(name, conditioning, apa
     + [("nsgan", "concat"), ("nsgan", "projection"), ("san", "projection")],
 )
 def test_each_class_ends_nearest_to_its_own_centre(name, conditioning):
-    """benchmarks/conditional.yaml has the 25 modes of the grid, and whole generators."""
+    """benchmarks/conditional-points.yaml has the 25 modes of the grid, and whole generators."""
     centres = torch.cartesian_prod(*[torch.tensor([-1.0, 1.0])] * 2)
-    found = learnt_means(name, conditioning, centres, torch.zeros(4, 2), 0.3, steps=70, size=8)
+    found = learnt_means(name, conditioning, centres, torch.zeros(4, 2), 0.3, steps=300, size=32)
     assert torch.cdist(found, centres).argmin(1).tolist() == [0, 1, 2, 3]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import seaborn as sns
@@ -59,7 +60,8 @@ class Dots:
             ax.axvline(self.floor, color=NEUTRAL, linewidth=0.8, linestyle="--")
         for place, name in enumerate(self.variants):
             seeds = panel.seeds.get(name, Seeds())
-            look = canvas.look(name) | ({"markerfacecolor": "none"} if name in panel.interpolated else {})
+            hollow: dict[str, Any] = {"markerfacecolor": "none"} if name in panel.interpolated else {}
+            look: dict[str, Any] = canvas.look(name) | hollow
             ax.plot(seeds.values, [place] * len(seeds.values), linestyle="", markersize=5, alpha=0.8, gid=name, **look)
             if seeds.diverged or not seeds.count:
                 note = f"{seeds.diverged} diverged" if seeds.count else "no score"

@@ -206,7 +206,9 @@ def weight_figures(study: LoadedResults, dataset: str, batch_size: int) -> Itera
 @section("Samples", 10)
 def samples(chapter: Chapter) -> Iterator[Part]:
     figures = [each for size, own in chapter.batches.items() for each in sample_figures(own, chapter.dataset, size)]
-    yield from figures or [NO_SAMPLES] * bool(chapter.study.results.status.eq("ok").any())
+    yield from figures
+    if not figures and chapter.study.results.status.eq("ok").any():
+        yield NO_SAMPLES
 
 
 @section("Samples during training", 12, folded=True)
