@@ -14,6 +14,7 @@ import click
 import psutil
 
 BENCH = sys.executable, "-m", "bench"
+PEER = sys.executable, Path(__file__).with_name("peer.py")
 SIZE = click.option(
     "--size",
     default="full",

@@ -6,7 +6,6 @@ unless the row says otherwise.
 
 import itertools
 import re
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +14,7 @@ import click
 import numpy as np
 import pandas as pd
 import torch
-from measuring import BENCH, SIZE, Measured, measure, print_table, scratch
+from measuring import BENCH, PEER, SIZE, Measured, measure, print_table, scratch
 from PIL import Image
 from pytorch_fid.inception import FID_WEIGHTS_URL
 
@@ -23,7 +22,6 @@ from bench.data.prepare import prepare
 from bench.data.spec import DataSpec
 from bench.metrics.features.inception import inception_v3
 
-PEER = sys.executable, Path(__file__).with_name("peer.py")
 Row = list[str]
 
 

@@ -3,10 +3,10 @@
 It builds our networks from PyTorch's own layers, and has none of the waste that such scripts often have: the images
 are decoded tensors, and the idle player gets no gradients.
 
-Usage: peer.py PRECISION plain_gan ARCHITECTURE SIZE BATCH EPOCHS SEED IMAGES [SAMPLES OUT]
+A size of 0 takes points of `ring8` in the place of images.
 """
 
-import sys
+import argparse
 from pathlib import Path
 
 import torch
@@ -20,8 +20,8 @@ from bench.data.spec import DataSpec
 from bench.nets import ARCHITECTURES, layers
 from bench.ops import linear
 from bench.ops.deconvolution import ThinDeconv
-
-LATENT = 64
+from bench.plugins.settings import DEFAULT_LATENT
+from bench.train.feed import to_float
 
 
 def use_plain_layers() -> None:
@@ -31,40 +31,51 @@ def use_plain_layers() -> None:
     layers.ToVectors.forward = lambda self, maps: maps.flatten(1)  # type: ignore[method-assign]
 
 
-def main(architecture: str, size: int, batch_size: int, epochs: int, seed: int, images: int, *rest: str) -> None:
+def main(run: argparse.Namespace) -> None:
     use_plain_layers()
-    torch.manual_seed(seed)
+    torch.manual_seed(run.seed)
     torch.backends.cudnn.benchmark = True
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    data = prepare(DataSpec(name="fashion-mini", size=size, limit=images))
-    loader = DataLoader(
-        TensorDataset(torch.from_numpy(data.subset("train")[:]) / 127.5 - 1), batch_size, shuffle=True, drop_last=True
-    )
-    family = ARCHITECTURES[architecture]["images"]
-    design = family(data.shape, LATENT, family.default_width, family.default_d_norm)
+    kind, batch_size = "images" if run.size else "points", run.batch_size
+    data = prepare(DataSpec(name="fashion-mini" if run.size else "ring8", size=run.size or None, limit=run.images))
+    samples, latent = to_float(torch.from_numpy(data.subset("train")[:])), DEFAULT_LATENT[kind]
+    loader = DataLoader(TensorDataset(samples), batch_size, shuffle=True, drop_last=True)
+    family = ARCHITECTURES[run.architecture][kind]
+    design = family(data.shape, latent, run.width or family.default_width, family.default_d_norm)
     g, d = design.generator().to(device), design.critic().to(device)
+    if run.compile:
+        g.compile()
+        d.compile()
     g_optimizer, d_optimizer = (torch.optim.Adam(each.parameters(), 2e-4, (0.5, 0.999)) for each in (g, d))
     losses = []
-    for _ in range(epochs):
+    for _ in range(run.epochs):
         for (real,) in loader:
             with torch.no_grad():
-                fake = g(torch.randn(batch_size, LATENT, device=device))
+                fake = g(torch.randn(batch_size, latent, device=device))
             d_loss = softplus(-d(real.to(device))).mean() + softplus(d(fake)).mean()
             d_optimizer.zero_grad()
             d_loss.backward()
             d_optimizer.step()
-            g_loss = softplus(-d(g(torch.randn(batch_size, LATENT, device=device)))).mean()
+            g_loss = softplus(-d(g(torch.randn(batch_size, latent, device=device)))).mean()
             g_optimizer.zero_grad()
             g_loss.backward(inputs=list(g.parameters()))
             g_optimizer.step()
             losses.append((d_loss.item(), g_loss.item()))
-    if rest:
-        Path(rest[1]).mkdir()
+    if run.out:
+        run.out.mkdir()
         with torch.no_grad():
-            batches = [g.eval()(z) for z in torch.randn(int(rest[0]), LATENT, device=device).split(128)]
+            batches = [g.eval()(z) for z in torch.randn(run.samples, latent, device=device).split(128)]
         for index, image in enumerate(((torch.cat(batches) + 1) * 127.5).round().byte().cpu().numpy()):
-            Image.fromarray(image[0]).save(Path(rest[1], f"{index}.png"))
+            Image.fromarray(image[0]).save(run.out / f"{index}.png")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], *map(int, sys.argv[2:7]), *sys.argv[7:])  # type: ignore[arg-type]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("architecture")
+    for name in ("size", "batch_size", "epochs", "seed", "images"):
+        parser.add_argument(name, type=int)
+    parser.add_argument("samples", nargs="?", type=int)
+    parser.add_argument("out", nargs="?", type=Path)
+    parser.add_argument("--width", type=int)
+    parser.add_argument("--compile", action="store_true", help="torch.compile on both networks")
+    main(parser.parse_args())
