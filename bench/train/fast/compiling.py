@@ -2,10 +2,11 @@
 
 import copy
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 from filelock import FileLock, Timeout
@@ -16,24 +17,37 @@ from bench.train.fast.trace import Function, Trace
 
 _compiled: dict[str, Function] = {}
 
-torch.library.define("bench::product", "(Tensor inputs, Tensor weight) -> Tensor")
 
-
-@torch.library.impl("bench::product", "cpu")
 def _product(inputs: Tensor, weight: Tensor) -> Tensor:
-    """Under its own name, Inductor takes oneDNN's product only for weights that never change."""
     return torch.ops.mkldnn._linear_pointwise(inputs, weight, None, "none", [], "")
 
 
-@torch.library.register_fake("bench::product")
-def _shape_of_product(inputs: Tensor, weight: Tensor) -> Tensor:
-    return inputs.new_empty(len(inputs), len(weight))
+def _sampled(images: Tensor, grid: Tensor, mode: int, padding: int, corners: bool) -> Tensor:
+    return torch.grid_sampler_2d(images, grid, mode, padding, corners)
+
+
+def _opaque(function: Callable[..., Tensor], shape: Callable[..., Sequence[int]]) -> tuple[Any, int]:
+    """As an operator that Inductor only calls, and the number of its arguments."""
+    name = function.__name__.lstrip("_")
+    torch.library.define(f"bench::{name}", torch.library.infer_schema(function, mutates_args=()))
+    torch.library.impl(f"bench::{name}", "cpu", function)
+    torch.library.register_fake(f"bench::{name}", lambda first, *rest: first.new_empty(shape(first, *rest)))
+    return getattr(torch.ops.bench, name).default, function.__code__.co_argcount
+
+
+OPAQUE = {
+    # Inductor takes this only for weights that never change.
+    "mkldnn._linear_pointwise.default": _opaque(_product, lambda inputs, weight: (len(inputs), len(weight))),
+    # Its own code for this is slower than PyTorch's kernel.
+    "aten.grid_sampler_2d.default": _opaque(_sampled, lambda images, grid, *_: (*images.shape[:2], *grid.shape[1:3])),
+}
 
 
 def _for_inductor(trace: Trace) -> fx.GraphModule:
     graph = copy.deepcopy(trace.graph.graph)
-    for node in (node for node in graph.nodes if str(node.target) == "mkldnn._linear_pointwise.default"):
-        node.target, node.args = torch.ops.bench.product.default, node.args[:2]
+    for node in (node for node in graph.nodes if str(node.target) in OPAQUE and trace.inputs[0].is_cpu):
+        node.target, count = OPAQUE[str(node.target)]
+        node.args = node.args[:count]
     return fx.GraphModule({}, graph)
 
 
