@@ -20,7 +20,7 @@ def test_it_shows_what_would_go_and_deletes_only_when_told_what():
     before = files()
     for options in ([], ["--checkpoints", "--superseded", "--dry-run"]):
         output = cli("clean", "results/g", *options).output
-        assert all(words in output for words in ("kB in 2 runs. A longer run", "kB in 1 runs. Their rows stay"))
+        assert all(words in output for words in ("kB in 2 runs. A longer run", "kB in 1 run. Their rows stay"))
         assert files() == before
     assert cli("clean", "results").exit_code == 2
     assert not Path("results/.clean.lock").exists()

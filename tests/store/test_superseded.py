@@ -108,7 +108,7 @@ def test_a_row_stays_while_a_new_score_is_pending_or_has_failed(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(dispatch, "run_local", lambda *_: 0)
         pd.testing.assert_frame_equal(run(evaluate=more), first)
-    assert "still to come for 1 finished row" in Report("results/g").findings
+    assert "still to come for 1 finished result" in Report("results/g").findings
     assert cli("compare", "results/g", "results/g").exit_code == 2
     with monkeypatch.context() as patch:
         patch.setattr("bench.metrics.scores.pixel_distances.earth_movers_distance", lambda *_: int("oops"))
