@@ -22,10 +22,10 @@ GRIDS = {
         train: {width: 16}
         evaluate: {features: classifier, samples: 2000, every: 2 epochs}""",
     "Modern networks": """
-        variants: [stylegan2, {name: progan, per_stage: 3000}, vae, biggan]
+        variants: [r3gan, {name: progan, per_stage: 3000}, vae, sagan]
         datasets: [{name: fashion-mini, size: 16}]
         batch_sizes: 32
-        images: 12000
+        images: 10000
         train: {width: 16}
         evaluate: {metrics: [sfd, swd], samples: 1000}""",
 }

@@ -17,6 +17,7 @@ from bench.files import cache_folder, digest
 from bench.grid.expand import Run
 from bench.metrics.features.weights import Weights
 from bench.runner.history import next_check
+from bench.runner.job import CHECKPOINT_SECONDS
 from bench.schedule.compiling import kind_of
 from bench.schedule.display import Display
 from bench.schedule.local import run_local
@@ -133,7 +134,8 @@ def describe_cost(status: GridStatus, timings: Timings, resources: Resources, wi
         standing = status.run_statuses[planned.run_id]
         work += [work_left(planned, standing.record, standing.run.stops, planned.measures)] * run.spec.training.replicas
         stored = len(planned.times or standing.run.stops) - len(standing.record.snapshots)
-        disk += max(stored, 0) * training.generator + 2 * training.checkpoint * (not standing.record.snapshots)
+        checkpoints = 0 if standing.record.snapshots else min(stored + int(work[-1] // CHECKPOINT_SECONDS), 2)
+        disk += max(stored, 0) * training.generator + checkpoints * training.checkpoint
         memory, references[planned.data_hash] = max(memory, training.memory, scores.memory), scores.references
     disk += disk * winners // len(work)
     for seconds in sorted(work + [sum(work) / len(work)] * winners, reverse=True):

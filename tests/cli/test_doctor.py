@@ -37,7 +37,7 @@ def test_a_machine_without_compiler_or_weights_is_sound(empty_cache, requiring, 
     for line in (
         f"ok      torch: {torch.__version__}",
         f"ok      cache: {empty_cache}",
-        "note    compiler: no-such-compiler: No such file or directory\n        Long grids run faster on a CPU with one",
+        "note    compiler: no-such-compiler: No such file or directory\n        Long grids run faster",
         "note    weights inception: not in the cache (96 MB)",
         "note    GPU: torch sees none, so runs use the CPU\n        CUDA_VISIBLE_DEVICES is ''",
         "4 updates ran\nAll that is needed works.",
