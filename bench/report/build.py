@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bench.report.analysis.study import LoadedResults, load_results
 from bench.report.folder import check_free, write_files
-from bench.report.outline import Options, is_large, outline
+from bench.report.outline import Options, outline
 from bench.report.render.canvas import Canvas, palette
 from bench.report.render.document import Findings, Part, Picture, Table, plain, with_file_names
 from bench.report.render.fonts import Fonts, fonts_for
@@ -21,6 +21,8 @@ from bench.report.sections.findings import overview
 from bench.report.sections.verdicts import CHANGES
 
 PAGE = "index.html"
+MANY_RUNS = 200
+"""Beyond these, the processes that draw start while the results are still being read."""
 
 log = logging.getLogger(__name__)
 
@@ -64,8 +66,9 @@ def write_parts(study: LoadedResults, parts: Sequence[Part], out: Path) -> None:
 
 def write_report(folders: Sequence[Path], out: Path, options: Options) -> str:
     """Returns, for the terminal, the answer and the main tables."""
-    study = load_results(folders, options.superseded, options.only)
-    with starting_workers(__name__) if is_large(study) else nullcontext():
+    runs = sum(1 for folder in folders for _ in folder.glob("runs/*"))
+    with starting_workers(__name__) if runs > MANY_RUNS else nullcontext():
+        study = load_results(folders, options.superseded, options.only)
         parts = parts_of(study, folders, options)
     write_parts(study, parts, out)
     findings = [(part.topic, item) for part in parts if isinstance(part, Findings) for item in part.items]

@@ -1,8 +1,10 @@
 """Installed fonts for the letters that the figures' own font lacks, such as Kannada."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
+from fontTools import subset
 from fontTools.unicodedata import script
 from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
@@ -27,6 +29,17 @@ class Fonts:
     def readable(self, text: str) -> str:
         """A missing letter becomes its code point, so that two labels never turn into the same empty boxes."""
         return "".join(code_point(letter) if letter in self.missing else letter for letter in text)
+
+
+@contextmanager
+def without_layout_tables() -> Iterator[None]:
+    """For embedding fonts. A PDF places each glyph itself, and subsetting these takes a quarter of a figure's time."""
+    usual = subset.Options().drop_tables
+    subset.Options._drop_tables_default = [*usual, "GSUB", "GPOS", "GDEF", "MATH", "kern"]
+    try:
+        yield
+    finally:
+        subset.Options._drop_tables_default = usual
 
 
 def code_point(letter: str) -> str:

@@ -15,7 +15,7 @@ from PIL import Image
 
 from bench.report.render.canvas import DPI, STYLE, Canvas
 from bench.report.render.document import Picture
-from bench.report.render.fonts import FAMILY
+from bench.report.render.fonts import FAMILY, without_layout_tables
 from bench.report.render.marks import Marks, marks_of
 
 LARGEST_WEBP = 16_383
@@ -56,7 +56,8 @@ def _draw(picture: Picture, canvas: Canvas) -> Drawn:
         (raster := FigureCanvasAgg(figure)).draw()
         image = Image.fromarray(np.asarray(raster.buffer_rgba())).convert("RGB")
         marks = marks_of(figure, list(canvas.colours))
-        figure.savefig(pdf := io.BytesIO(), format="pdf", dpi=DPI, metadata={"CreationDate": None})
+        with without_layout_tables():
+            figure.savefig(pdf := io.BytesIO(), format="pdf", dpi=DPI, metadata={"CreationDate": None})
     png = _encoded(image, "png", dpi=(DPI, DPI), compress_level=3)
     if max(image.size) > LARGEST_WEBP:
         return Drawn(pdf.getvalue(), png, image.size, marks, png, "png")
