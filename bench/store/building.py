@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,11 @@ from bench.store.run_folder import RunFolder
 from bench.store.schema import HISTORY, IDENTITY, RESULTS, RUN_HISTORY, SCORES, SUPERSEDED, Row, to_table
 
 NAMES = "results", "scores", "history"
-EMPTY = [schema.empty_table() for schema in (RESULTS, SCORES, HISTORY)]
+
+
+@cache
+def _empty() -> tuple[pa.Table, ...]:
+    return tuple(schema.empty_table() for schema in (RESULTS, SCORES, HISTORY))
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,7 @@ class Tables:
 
     @classmethod
     def joined(cls, parts: Iterable["Tables"]) -> "Tables":
-        return cls(*map(concatenated, zip(EMPTY, *parts, strict=True)))
+        return cls(*map(concatenated, zip(_empty(), *parts, strict=True)))
 
     def with_column(self, name: str, value: object) -> "Tables":
         return Tables(*(_with_constant(table, SUPERSEDED.field(name), value) for table in self))
