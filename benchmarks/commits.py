@@ -55,9 +55,12 @@ def unpack(commit: str | None, folder: Path) -> Path:
     return folder
 
 
+def environment_of(code: Path) -> dict[str, str]:
+    return {"PYTHONPATH": str(code), "BENCH_CACHE": str(code.parent / "cache"), "PYTHONSAFEPATH": "1"}
+
+
 def bench(code: Path, *arguments: object) -> str:
-    environment = {"PYTHONPATH": str(code), "BENCH_CACHE": str(code.parent / "cache"), "PYTHONSAFEPATH": "1"}
-    return measure(*BENCH, *arguments, environment=environment).output
+    return measure(*BENCH, *arguments, environment=environment_of(code)).output
 
 
 def grids(code: Path) -> dict[str, str]:

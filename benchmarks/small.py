@@ -13,7 +13,7 @@ from pathlib import Path
 
 import click
 import pandas as pd
-from commits import unpack
+from commits import environment_of, unpack
 from measuring import BENCH, PEER, measure, print_table, scratch
 
 RELEASE, SEEDS = "9a7037a", 8
@@ -46,8 +46,7 @@ GRIDS = {
 
 def harness(grid: Grid, commit: str | None, folder: Path) -> float:
     (file := folder / "grid.yaml").write_text(grid.text())
-    environment = {"PYTHONPATH": str(unpack(commit, folder / "code")), "PYTHONSAFEPATH": "1"}
-    environment |= {"BENCH_CACHE": str(folder / "cache"), "TMPDIR": str(folder)}
+    environment = environment_of(unpack(commit, folder / "code")) | {"TMPDIR": str(folder)}
     seconds = measure(*BENCH, "run", "--grid", file, "--out", folder / "out", environment=environment).seconds
     results = pd.read_parquet(folder / "out" / "results.parquet")
     clocks = results[["train_seconds", "eval_seconds", "setup_seconds"]].sum().round().to_dict()
