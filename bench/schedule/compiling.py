@@ -9,6 +9,7 @@ from filelock import FileLock
 from bench.files import digest, write_text
 from bench.grid.expand import Run
 from bench.schedule.threads import stored_conditions
+from bench.store.plan import PlannedRun
 
 FILE = "execution.txt"
 FREE_OF_COST = {"lr", "g_lr", "d_lr", "betas", "decay", "decay_steps"}
@@ -27,10 +28,18 @@ def kind_of(run: Run) -> str:
     return digest(planned.code_hash, planned.architecture, settings, *shape)
 
 
+def cell_of(run: PlannedRun) -> tuple[object, ...]:
+    return run.variant_arm, run.dataset_arm, run.batch_size, run.role, run.trial
+
+
+def cells_of(runs: Sequence[Run]) -> dict[tuple[object, ...], Run]:
+    """One run for all seeds."""
+    return {cell_of(run.planned): run for run in runs}
+
+
 def kinds_of(runs: Sequence[Run]) -> dict[str, Run]:
     """One run of each."""
-    cells = {(run.planned.variant_arm, run.data.hash, run.spec.batch_size): run for run in runs}
-    return {kind_of(run): run for run in cells.values()}
+    return {kind_of(run): run for run in cells_of(runs).values()}
 
 
 def _repays(runs: Sequence[Run]) -> bool:

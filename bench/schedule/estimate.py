@@ -18,14 +18,13 @@ from bench.grid.expand import Run
 from bench.metrics.features.weights import Weights
 from bench.runner.history import draws_samples, next_check
 from bench.runner.job import CHECKPOINT_SECONDS
-from bench.schedule.compiling import kind_of
+from bench.schedule.compiling import cell_of, cells_of, kind_of
 from bench.schedule.display import Display
 from bench.schedule.local import run_local
 from bench.schedule.planning import GridStatus, settings_of
 from bench.schedule.probe import Probe, Timing
 from bench.schedule.slots import Resources
 from bench.schedule.task import Task
-from bench.store.plan import PlannedRun
 from bench.store.record import Record, readable
 from bench.store.status import work_left
 from bench.train.settings import RunSpec
@@ -66,12 +65,12 @@ class Timings:
         return (training, scores) if training and scores else None
 
     def covers(self, runs: Sequence[Run]) -> bool:
-        return all(map(self.of, _cells(runs).values()))
+        return all(map(self.of, cells_of(runs).values()))
 
     def measure(self, runs: Sequence[Run], weights: Mapping[str, dict[str, Weights]], console: Console) -> None:
         """With every slot at work, as in the grid: runs slow each other down. Those of a GPU time the same kind."""
         kinds: dict[Path, tuple[Run, bool]] = {}
-        for run in sorted(_cells(runs).values(), key=lambda run: run.planned.cost):
+        for run in sorted(cells_of(runs).values(), key=lambda run: run.planned.cost):
             for file, scores in zip(self._files(run), (False, True), strict=True):
                 kinds |= {file: (run, scores)} if file and file not in kinds else {}
         compiling = ", and compiling the runs, which the cache keeps" * self._resources.compiles
@@ -114,19 +113,10 @@ class Timings:
 
     def applied_to(self, runs: Sequence[Run]) -> list[Run]:
         """Only if every run has a timing: guesses and measured seconds are not on one scale."""
-        costs = {cell: self._costs(run) for cell, run in _cells(runs).items()} if self._folder.exists() else {}
+        costs = {cell: self._costs(run) for cell, run in cells_of(runs).items()} if self._folder.exists() else {}
         if not costs or not all(costs.values()):
             return list(runs)
-        return [replace(run, planned=run.planned.model_copy(update=costs[_cell(run.planned)])) for run in runs]
-
-
-def _cell(run: PlannedRun) -> tuple[object, ...]:
-    return run.variant_arm, run.dataset_arm, run.batch_size, run.role, run.trial
-
-
-def _cells(runs: Sequence[Run]) -> dict[tuple[object, ...], Run]:
-    """One run for all seeds."""
-    return {_cell(run.planned): run for run in runs}
+        return [replace(run, planned=run.planned.model_copy(update=costs[cell_of(run.planned)])) for run in runs]
 
 
 def _duration(seconds: float) -> str:
@@ -146,9 +136,9 @@ class Cost:
 def cost_of(status: GridStatus, timings: Timings, resources: Resources, winners: int = 0) -> Cost:
     """A winner that is still to come counts as an average trial."""
     slots, work, disk, memory, references = [0.0] * len(resources.slots), list[float](), 0, 0, dict[str, float]()
-    known = {cell: timings.of(run) for cell, run in _cells(status.pending).items()}
+    known = {cell: timings.of(run) for cell, run in cells_of(status.pending).items()}
     for run in timings.applied_to(status.pending):
-        training, scores = known[_cell(planned := run.planned)] or (Timing(), Timing())
+        training, scores = known[cell_of(planned := run.planned)] or (Timing(), Timing())
         standing = status.run_statuses[planned.run_id]
         work += [work_left(planned, standing.record, standing.run.stops, planned.measures)] * run.spec.training.replicas
         stored = len(planned.times or standing.run.stops) - len(standing.record.snapshots)

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 import torch
-from support import CPU, assert_same, generator_of, run, same_tensors, trainer, variant_file
+from pinning import planned_runs
+from support import CPU, assert_same, generator_of, grid, run, same_tensors, trainer, variant_file
 from training_paths import TrainingPath
 
 import bench
@@ -129,6 +130,12 @@ def test_auto_compiles_a_long_grid_and_a_folder_keeps_its_choice(compilations, m
     for name in ("short", "long"):
         Path("results", name, choice.FILE).write_text("")
     assert [executions("short", 5), executions("long", 5)] == [["eager"], ["compiled"]]
+
+
+@pytest.mark.parametrize(("ranges", "kinds"), [("{lr: {log: [1e-4, 1e-3]}}", 1), ("{latent: [2, 8]}", 2)])
+def test_the_trials_of_a_search_count_as_one_compilation_unless_their_steps_differ(ranges, kinds):
+    runs = planned_runs(grid("search", tune=f"{{trials: 12, ranges: {ranges}}}", **POINTS))
+    assert len(choice.kinds_of(runs)) == kinds
 
 
 def test_a_trace_holds_no_tensor():
