@@ -65,6 +65,8 @@ def rows_of(results: Path, planned: PlannedOutside) -> tuple[list[Row], list[Row
 
 def superseded_outside(results: Path, current: Iterable[PlannedOutside]) -> Iterator[tuple[str, PlannedOutside]]:
     """Those of earlier grids, each with the newest grid that has it."""
+    if not (results / FOLDER).exists():
+        return
     taken = {each.run_id for each in current}
     for grid, plan in stored_plans(results):
         for each in plan.outside:

@@ -64,7 +64,7 @@ class RunFolder:
 
     @classmethod
     def of(cls, results: Path, run_id: str) -> "RunFolder":
-        return cls(results / "runs" / run_id)
+        return cls(results.joinpath("runs", run_id))
 
     @property
     def log(self) -> Path:
@@ -186,7 +186,7 @@ class RunFolder:
         return None
 
     def _copy_of(self, path: Path) -> Path:
-        return self.path / "copies" / f"{path.name}.gz"
+        return self.path.joinpath("copies", f"{path.name}.gz")
 
     def _copy(self, path: Path) -> bytes | None:
         """None unless it is whole, as gzip's checksum tells."""

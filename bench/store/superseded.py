@@ -65,8 +65,8 @@ def _from_folder(run_id: str, stored: dict[str, Any], record: Record) -> Planned
 
 def of_no_grid(results: Path, known: Collection[str]) -> Iterator[Superseded]:
     """Finished runs that no plan names, as releases up to 0.3 left them. Seeds of one setting share a name."""
-    for folder in map(RunFolder, sorted((results / "runs").glob("*/"))):
-        if folder.path.name.isalnum() and folder.path.name not in known and (stored := folder.stored_settings()):
+    for folder in map(RunFolder, sorted(path for path in (results / "runs").glob("*/") if path.name not in known)):
+        if folder.path.name.isalnum() and (stored := folder.stored_settings()):
             run = _from_folder(folder.path.name, stored, folder.read())
             if run.lengths:
                 yield Superseded(
