@@ -45,7 +45,7 @@ def test_spectral_norm_fits_the_averaged_weights_and_training_is_untouched():
 def test_an_evaluation_fits_the_statistics_once_and_draws_no_slow_batch_again(in_process, monkeypatch):
     fits, batches, batch = [], [], Sampler.batch
     monkeypatch.setattr("bench.runner.evaluator.estimate_statistics", lambda *arguments: fits.append(arguments))
-    monkeypatch.setattr("bench.runner.sampling.SLOW_SECONDS", 0, raising=False)
+    monkeypatch.setattr("bench.runner.sampling.SLOW_SECONDS", 0)
     monkeypatch.setattr("bench.runner.sampling.TIMED_SECONDS", 1e-9)
     monkeypatch.setattr(Sampler, "batch", lambda *arguments: batches.append(arguments) or batch(*arguments))
     (row,) = run(**KEYS, evaluate="{metrics: []}").itertuples()
